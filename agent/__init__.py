@@ -1,0 +1,1 @@
+"""Recognition, the daemon and the command line."""

@@ -1,0 +1,1 @@
+"""From the faces of one visit to a calibrated verdict."""

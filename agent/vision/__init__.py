@@ -1,0 +1,1 @@
+"""Finding faces in pictures, aligning them and describing them."""

@@ -1,0 +1,1 @@
+"""People, their face crops and the event log, in SQLite."""

@@ -1,0 +1,1 @@
+"""Video sources, the wire format and the subscriber client."""
