@@ -1,0 +1,1 @@
+"""The Bayesian view model of Fan, Wang and Tan (2005)."""
