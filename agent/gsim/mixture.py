@@ -1,0 +1,76 @@
+"""The density of the generic shape-illumination manifold: a mixture of probabilistic PCA (Eqs. 16-19)."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from agent.arrays import Doubles, Floats
+from streams.errors import UserError
+
+SHIPPED_MIXTURE = Path(__file__).parents[1] / "assets" / "gsim.npz"
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    weights: Floats
+    """(components,)."""
+    means: Floats
+    """(components, pixels)."""
+    axes: Floats
+    """(components, dimensions, pixels): each component's principal directions, orthonormal."""
+    variances: Floats
+    """(components, dimensions): the variance along each of them."""
+    noise: Floats
+    """(): the variance in every other direction, the same for all components."""
+    mean_face: Floats
+    """(pixels,): the mean log face, which is what any two people have in common."""
+
+    @classmethod
+    def load(cls, path: Path) -> "Mixture":
+        try:
+            with np.load(path) as arrays:
+                return cls(*(arrays[field.name].astype(np.float32) for field in fields(cls)))
+        except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+            raise UserError(f"{path} is not a G-SIM mixture ({error}); write one with `doorward train`") from error
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez_compressed(
+                file, format=FORMAT, **{field.name: getattr(self, field.name) for field in fields(self)}
+            )
+
+    def project(self, samples: Floats) -> Floats:
+        """(n, components, 1 + dimensions): with its squared length, all that the density needs of a sample.
+
+        The map is linear, so a difference of faces can be projected by projecting each face once.
+        """
+        return (samples @ self._directions).reshape(len(samples), len(self.weights), -1)
+
+    def distances(self, squared_lengths: Doubles, projections: Floats) -> Doubles:
+        """(n, components): squared Mahalanobis distances, from the samples' squared lengths and projections."""
+        from_mean = squared_lengths[:, None] - 2 * projections[:, :, 0] + self._projected_means[:, 0]
+        along_axes = projections[:, :, 1:] - self._projected_means[:, 1:]
+        return np.asarray((from_mean - np.einsum("nqd,nqd->nq", along_axes, along_axes)) / self.noise, np.float64)
+
+    @cached_property
+    def log_peaks(self) -> Doubles:
+        """(components,): the log of each component's weight times its density at its mean."""
+        _, dimensions, pixels = self.axes.shape
+        log_volumes = np.log(self.variances, dtype=float).sum(axis=1) + (pixels - dimensions) * np.log(
+            float(self.noise)
+        )
+        return np.asarray(np.log(self.weights) - (log_volumes + pixels * np.log(2 * np.pi)) / 2)
+
+    @cached_property
+    def _directions(self) -> Floats:
+        # By Woodbury's identity, the variance along an axis forgives this share of a sample's squared length there.
+        forgiven = self.axes * np.sqrt(1 - self.noise / self.variances)[:, :, None]
+        return np.concatenate([self.means[:, None], forgiven], axis=1).reshape(-1, self.means.shape[1]).T
+
+    @cached_property
+    def _projected_means(self) -> Floats:
+        return np.asarray(np.einsum("qqd->qd", self.project(self.means)))
