@@ -1,0 +1,103 @@
+"""The `classic` engine's detector: a Viola-Jones cascade proposes faces, and the aligner places and judges them."""
+
+import math
+from importlib.resources import files
+
+import cv2
+import numpy as np
+
+from agent.arrays import Floats, Image
+from agent.vision.classic_aligner import Aligner, moved
+from agent.vision.faces import CHIP_LANDMARKS, Detection, similarity_transform
+
+# Where the two kinds of box lie in a chip: x, y, width, height.
+_FACE_BOX = np.array([15.5, 11.5, 81, 108], np.float32)
+_CASCADE_BOX = np.array([5, 11, 102, 102], np.float32)
+_CASCADE_PX = 20
+_REGISTERED_PX = 54
+"""The height of the faces that the aligner learnt from."""
+_REACH = 1.1
+"""How far from a box's centre a face is looked for, in heights."""
+_LEAST_SCORE = 0.5
+_SURE_SCORE = 0.75
+_EVEN_LOG_ODDS = 2.0
+_LOG_ODDS_SCALE = 1.5
+
+
+class ViolaJones:
+    """Implements `agent.vision.faces.Detector`."""
+
+    def __init__(self, aligner: Aligner | None = None) -> None:
+        self._aligner = aligner or Aligner.load()
+        self._cascade = cv2.CascadeClassifier(str(files("cv2") / "data" / "haarcascade_frontalface_alt2.xml"))
+
+    def search(self, image: Image, smallest_px: float) -> list[Detection]:
+        return self._search(image, smallest_px, max(image.shape))
+
+    def follow(self, image: Image, expected: Floats) -> list[Detection]:
+        face = self._register(image, _landmarks_in(expected, _FACE_BOX))
+        if face and face.score >= _SURE_SCORE:
+            return [face]
+        window, x, y = _around(image, expected[:2] + expected[2:] / 2, expected[3])
+        found = [near.mapped(1, x, y) for near in self._search(window, 0.75 * expected[3], 1.4 * expected[3])]
+        return _distinct([*found, face])
+
+    def _search(self, image: Image, smallest_px: float, largest_px: float) -> list[Detection]:
+        scale = _CASCADE_PX / (max(smallest_px, 12) * 0.85)
+        if min(image.shape[:2]) * scale < _CASCADE_PX:
+            return []
+        grey = _brightened(_resized(image, scale))
+        largest = math.ceil(largest_px * scale)
+        boxes = self._cascade.detectMultiScale(grey, scaleFactor=1.2, minNeighbors=1, maxSize=(largest, largest))
+        # OpenCV's threads return the boxes in any order, and a replay must give the same events each time.
+        proposals = np.array(sorted(map(tuple, boxes)), np.float32) / scale
+        return _distinct([self._register(image, _landmarks_in(box, _CASCADE_BOX)) for box in proposals])
+
+    def _register(self, image: Image, landmarks: Floats) -> Detection | None:
+        """The face that the aligner settles on. The second pass forgets where the first one began."""
+        box = _box_around(landmarks)
+        window, x, y = _around(image, box[:2] + box[2:] / 2, box[3])
+        scale = _REGISTERED_PX / max(float(box[3]), 1)
+        if min(window.shape[:2]) * scale < _CASCADE_PX:
+            return None
+        grey = _resized(window, scale).astype(np.float32)
+        start = Detection(box, landmarks, 0).mapped(1, -x, -y).mapped(scale).landmarks
+        found, log_odds = self._aligner.register(grey, self._aligner.descend(grey, start)[0])
+        score = 0.5 + 0.5 * math.tanh((log_odds - _EVEN_LOG_ODDS) / _LOG_ODDS_SCALE / 2)
+        return Detection(_box_around(found), found, score).mapped(1 / scale, x, y)
+
+
+def _around(image: Image, centre: Floats, height_px: float) -> tuple[Image, int, int]:
+    """The part of the picture that is within reach of a point, and its corner."""
+    left, top, right, bottom = (max(round(at + side * _REACH * height_px), 0) for side in (-1, 1) for at in centre)
+    return image[top:bottom, left:right], left, top
+
+
+def _resized(image: Image, scale: float) -> Image:
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=method), np.uint8)
+
+
+def _brightened(grey: Image) -> Image:
+    """Raise the dark regions: the cascade skips a window whose deviation is under ten grey levels."""
+    return np.asarray(cv2.divide(grey, np.clip(cv2.blur(grey, (31, 31)), 16, 110), scale=110), np.uint8)
+
+
+def _landmarks_in(box: Floats, box_in_chip: Floats) -> Floats:
+    """Where an average, upright face would have its landmarks."""
+    centred = CHIP_LANDMARKS - (box_in_chip[:2] + box_in_chip[2:] / 2)
+    return np.asarray(centred * (box[3] / box_in_chip[3]) + box[:2] + box[2:] / 2, np.float32)
+
+
+def _box_around(landmarks: Floats) -> Floats:
+    from_chip = similarity_transform(CHIP_LANDMARKS, landmarks)
+    size = _FACE_BOX[2:] * np.hypot(*from_chip[0, :2])
+    return np.concatenate([moved(_FACE_BOX[:2] + _FACE_BOX[2:] / 2, from_chip) - size / 2, size])
+
+
+def _distinct(candidates: list[Detection | None]) -> list[Detection]:
+    """The likely faces, best first, and each only once."""
+    faces = [face for face in candidates if face]
+    boxes, scores = [face.box.tolist() for face in faces], [face.score for face in faces]
+    return [faces[index] for index in cv2.dnn.NMSBoxes(boxes, scores, _LEAST_SCORE, 0.3)]
