@@ -8,12 +8,15 @@ from numba import njit
 
 from agent.arrays import Doubles, Floats, Indices
 from agent.gsim.mixture import SHIPPED_MIXTURE, Mixture
+from agent.gsim.pictures import PIXELS
 from agent.gsim.poses import Solver, descend
 from agent.gsim.relighting import relight
 from agent.gsim.sets import PreparedSet, prepare
 from agent.vision.faces import GREY_PX
 
 RELIABLE_SHARE = 0.15
+_UNSEEN_NOISE = 0.05 * PIXELS
+"""Keeps the ratio of identical pictures finite, and near that of other good matches."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Match:
     plain: float
     """The same over all of them."""
     ratio: float
-    """The log of how much nearer the sets are than unrelated faces of the same contrast would be."""
+    """The log of how much nearer the sets are than unrelated faces would be. Its scale is the same for any mixture."""
     coverage: float
     """From 0 to 1: how well the gallery's poses reproduce the query's."""
 
@@ -32,13 +35,14 @@ def compare(query: PreparedSet, gallery: PreparedSet, mixture: Mixture, solver: 
     """Both sets must have been prepared with `mixture`."""
     ours, theirs = query.manifold, gallery.manifold
     blend = relight(ours, theirs, solver)
-    relit_squared, products = _blend_products(ours.logs, theirs.logs, theirs.log_gram, blend.sources, blend.weights)
-    squared = ours.log_gram.diagonal() + relit_squared
+    cosines = _cosines(ours.logs, theirs.logs, blend.sources, blend.weights)
     relit = blend.apply(gallery.projections)
-    distances = mixture.distances(squared - 2 * products, relit - query.projections)
-    likelihoods = np.logaddexp.reduce(mixture.log_peaks - distances / 2, axis=1) / ours.logs.shape[1]
-    opposed = mixture.distances(squared + 2 * products, relit + query.projections)
-    ratios = np.log((opposed.min(axis=1) + 1) / (distances.min(axis=1) + 1))
+    # Taking both lengths as one counts what a featureless face lacks as noise, so that it resembles nobody.
+    distances = mixture.distances(2 - 2 * cosines, relit - query.projections)
+    likelihoods = np.logaddexp.reduce(mixture.log_peaks - distances / 2, axis=1) / PIXELS
+    # For unrelated people, the sum of two faces is distributed like their difference.
+    opposed = mixture.distances(2 + 2 * cosines, relit + query.projections)
+    ratios = np.log((opposed.min(axis=1) + _UNSEEN_NOISE) / (distances.min(axis=1) + _UNSEEN_NOISE))
     coverage = float(np.exp(-blend.pose_errors_px).mean())
     return Match(robust_mean(likelihoods), float(likelihoods.mean()), robust_mean(ratios), coverage)
 
@@ -56,17 +60,13 @@ def warm_up(mixture: Mixture | None = None) -> None:
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})
-def _blend_products(
-    query: Floats, gallery: Floats, gallery_gram: Floats, sources: Indices, weights: Doubles
-) -> tuple[Doubles, Doubles]:
-    """Each blend's inner product with itself and with its query face, without ever forming the blend."""
-    squared, products = np.zeros(len(query)), np.zeros(len(query))
+def _cosines(query: Floats, gallery: Floats, sources: Indices, weights: Doubles) -> Doubles:
+    """Each query face's inner product with its blend, without ever forming the blend."""
+    cosines = np.zeros(len(query))
     for i in range(len(query)):
-        for a, s in enumerate(sources[i]):
+        for k, source in enumerate(sources[i]):
             product = np.float32(0)
             for pixel in range(query.shape[1]):
-                product += query[i, pixel] * gallery[s, pixel]
-            products[i] += weights[i, a] * product
-            for b, t in enumerate(sources[i]):
-                squared[i] += weights[i, a] * weights[i, b] * gallery_gram[s, t]
-    return squared, products
+                product += query[i, pixel] * gallery[source, pixel]
+            cosines[i] += weights[i, k] * product
+    return cosines

@@ -1,5 +1,6 @@
 """The density of the generic shape-illumination manifold: a mixture of probabilistic PCA (Eqs. 16-19)."""
 
+import zlib
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from agent.arrays import Doubles, Floats
+from agent.gsim.pictures import PIXELS
 from streams.errors import UserError
 
 SHIPPED_MIXTURE = Path(__file__).parents[1] / "assets" / "gsim.npz"
@@ -27,15 +29,29 @@ class Mixture:
     noise: Floats
     """(): the variance in every other direction, the same for all components."""
     mean_face: Floats
-    """(pixels,): the mean log face, which is what any two people have in common."""
+    """(pixels,): the direction of the mean face, which is what any two people have in common."""
 
     @classmethod
     def load(cls, path: Path) -> "Mixture":
         try:
             with np.load(path) as arrays:
-                return cls(*(arrays[field.name].astype(np.float32) for field in fields(cls)))
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+                if arrays["format"] != FORMAT:
+                    raise ValueError(f"its format is {arrays['format']}, not {FORMAT}")
+                mixture = cls(*(arrays[field.name].astype(np.float32) for field in fields(cls)))
+            mixture._check()
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
             raise UserError(f"{path} is not a G-SIM mixture ({error}); write one with `doorward train`") from error
+        return mixture
+
+    def _check(self) -> None:
+        components, dimensions = self.variances.shape
+        arrays = [getattr(self, field.name) for field in fields(self)]
+        shapes = [(components,), (components, PIXELS), (components, dimensions, PIXELS), (components, dimensions)]
+        if [array.shape for array in arrays] != [*shapes, (), (PIXELS,)]:
+            raise ValueError("its arrays have the wrong shapes")
+        finite = all(np.isfinite(array).all() for array in arrays)
+        if not (finite and self.weights.min() > 0 and 0 < self.noise <= self.variances.min()):
+            raise ValueError("its numbers do not make a density")
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:

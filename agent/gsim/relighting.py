@@ -9,7 +9,7 @@ from agent.arrays import Doubles, Floats, Indices
 from agent.gsim.poses import PoseProblem, Solver, descend
 from agent.gsim.sets import NEIGHBOURS, Manifold
 
-RIDGE = 0.1
+RIDGE = 1.0
 """In squared pixels of signature. Eq. 10 is singular when frames repeat; this draws the weights towards equal."""
 
 
@@ -18,7 +18,7 @@ class Blend:
     sources: Indices
     """(query faces, up to K): the matched gallery face and its nearest."""
     weights: Doubles
-    """Eq. 8's α for each source. A row adds up to one."""
+    """Eq. 8's coefficient for each source, scaled so that the blend has length one, as every face has."""
     pose_errors_px: Doubles
     """(query faces,): what is left of Eq. 9."""
 
@@ -31,11 +31,14 @@ def relight(query: Manifold, gallery: Manifold, solver: Solver = descend) -> Ble
     """How to show the query's poses in the gallery's light."""
     products = query.signatures @ gallery.signatures.T
     sources = gallery.neighbours[solver(PoseProblem.between(query, gallery, products)), :NEIGHBOURS]
-    return Blend(sources, *_fit_signatures(products, query.signature_gram, gallery.signature_gram, sources, RIDGE))
+    weights, errors_px = fit_signatures(products, query.signature_gram, gallery.signature_gram, sources, RIDGE)
+    # A blend of unlike faces is short, and so near to everybody's.
+    squared = np.einsum("na,nab,nb->n", weights, gallery.log_gram[sources[:, :, None], sources[:, None]], weights)
+    return Blend(sources, weights / np.sqrt(np.maximum(squared, 1e-3))[:, None], errors_px)
 
 
 @njit(cache=True)
-def _fit_signatures(
+def fit_signatures(
     products: Floats, query_gram: Floats, gallery_gram: Floats, sources: Indices, ridge: float
 ) -> tuple[Doubles, Doubles]:
     """Eq. 9. With C the Gram matrix of the sources less the target, the weights are C⁻¹1, scaled to add up to one."""

@@ -7,7 +7,7 @@ from numba import njit
 
 from agent.arrays import Floats, Image, Indices
 from agent.gsim.mixture import Mixture
-from agent.gsim.pictures import log_face, pose_signature
+from agent.gsim.pictures import appearances, log_detail, pose_signatures
 
 NEIGHBOURS = 4
 """The paper's K."""
@@ -18,7 +18,7 @@ class Manifold:
     """The part of a set that needs no mixture."""
 
     logs: Floats
-    """(faces, pixels)."""
+    """(faces, pixels): see `appearances`."""
     log_gram: Floats
     """(faces, faces): the inner products of `logs`."""
     signatures: Floats
@@ -41,14 +41,18 @@ class PreparedSet:
 
 
 def prepare(faces: Image, mixture: Mixture) -> PreparedSet:
-    """`faces` is (n, 50, 50), with n of at least 1."""
-    manifold = build_manifold(faces, mixture.mean_face)
+    """`faces` is (n, 50, 50), with n of at least 1. Memory grows with n², and time with n³."""
+    manifold = manifold_of(faces, mixture.mean_face)
     return PreparedSet(manifold, mixture.project(manifold.logs))
 
 
-def build_manifold(faces: Image, mean_face: Floats) -> Manifold:
-    logs = np.stack([log_face(face) for face in faces]) - mean_face
-    signatures = np.stack([pose_signature(face) for face in faces])
+def manifold_of(faces: Image, mean_face: Floats) -> Manifold:
+    detail = log_detail(faces)
+    return link(appearances(detail, mean_face), pose_signatures(detail))
+
+
+def link(logs: Floats, signatures: Floats) -> Manifold:
+    """Find the faces' neighbours and the distances along the graph that they make."""
     log_gram = logs @ logs.T
     distances = np.sqrt(squared_distances(log_gram, log_gram, log_gram))
     np.fill_diagonal(distances, -1)  # first among its own duplicates
