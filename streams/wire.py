@@ -50,7 +50,7 @@ class Inbox:
         self.malformed = 0
 
     def read(self, data: bytes, parse: Callable[[Message], T]) -> T | None:
-        """The map as `parse` makes it, or None. `parse` refuses by failing as it would on a wrong key, type or value."""
+        """The map as `parse` makes it, or None. `parse` refuses by failing on a wrong key, type or value."""
         try:
             return parse(unpack(data, self.max_bytes))
         except (ValueError, TypeError, LookupError, OverflowError):

@@ -1,0 +1,95 @@
+"""Reading and writing video in the caller's own process, with no socket."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+
+from streams.decoding import Decoder
+from streams.errors import UserError
+from streams.frames import Frame, Image, Request
+from streams.gate import JITTER_S, Gate
+from streams.lookout import Lookout, Sight
+from streams.source import Source, SourceError
+
+_KINDS = "3gp avi dav flv gif h264 h265 hevc m2ts m4v mkv mov mp4 mpeg mpg mts ts webm wmv"
+CLIP_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
+_TIME_BASE = Fraction(1, 90000)
+
+
+def sights(source: Source, lookout: Lookout) -> Iterator[Sight]:
+    """All that a lookout makes of a source, to its end."""
+    for chunk in source.chunks():
+        yield from lookout.feed(chunk)
+    yield from lookout.finish()
+
+
+def gated_frames(path: str | Path, request: Callable[[], Request]) -> Iterator[Frame]:
+    """The frames that a reader would send in replay. `request` is called at the start and after each frame."""
+    with Source(str(path)) as source:
+        gate, wanted = Gate(), request()
+        for sight in sights(source, Lookout(Decoder(source.codec), gate)):
+            if frame := gate.offer(sight.still, wanted):
+                yield frame
+                wanted = request()
+
+
+def pictures(
+    source: str | Path, interval_s: float = 0.0, longest_px: int | None = None
+) -> Iterator[tuple[float, Image]]:
+    """The time and the upright BGR pixels of a file's or a camera's pictures, at least `interval_s` apart."""
+    last_s = None
+    with Source(str(source)) as opened:
+        for sight in sights(opened, Lookout(Decoder(opened.codec), Gate())):  # a gate that is never used never calms
+            if last_s is None or sight.still.time_s - last_s >= interval_s - JITTER_S:
+                last_s = sight.still.time_s
+                yield last_s, sight.still.whole(longest_px)
+    if last_s is None:
+        raise SourceError("no picture could be decoded")
+
+
+class ClipWriter:
+    """Writes BGR pictures as H.264, each at its own time. All take the size of the first."""
+
+    def __init__(self, path: Path, rate: int = 15, options: dict[str, str] | None = None) -> None:
+        self._path = path
+        self._rate = rate
+        self._options = {"preset": "veryfast", "crf": "21", "bf": "0"} | (options or {})
+        self._stream: av.VideoStream | None = None
+        self._last_pts = -1
+        try:
+            self._container = av.open(f"file:{path}", "w")
+        except ValueError:
+            raise UserError(f"cannot write video to {path}: give it a name that ends in .mp4 or .mkv") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def write(self, time_s: float, pixels: Image) -> None:
+        frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
+        if self._stream is None:
+            self._stream = self._container.add_stream("libx264", self._rate, self._options)
+            self._stream.width, self._stream.height = frame.width & ~1, frame.height & ~1  # as H.264 needs
+            self._stream.codec_context.time_base = _TIME_BASE
+        self._last_pts = max(round(time_s / _TIME_BASE), self._last_pts + 1)
+        frame.pts, frame.time_base = self._last_pts, _TIME_BASE
+        self._encode(frame)
+
+    def close(self) -> None:
+        try:
+            self._encode(None)
+        finally:
+            self._container.close()
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        try:
+            if self._stream is not None:
+                self._container.mux(self._stream.encode(frame))
+        except (av.FFmpegError, OSError) as error:
+            self._stream = None
+            raise UserError(f"cannot write video to {self._path}: {error.strerror}") from None

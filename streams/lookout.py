@@ -1,0 +1,162 @@
+"""Not decoding while nothing happens.
+
+Decoding is most of what a quiet camera costs. While the scene is calm the lookout dozes: it holds packets back, and
+decodes only each keyframe, which shows whoever is there, and the largest packet of every 0.4 s, which shows whoever
+is moving. If either shows anything, it decodes all that it held back, so nothing of the visit is missed.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from streams.decoding import Decoder
+from streams.gate import Gate, Motion
+from streams.source import Chunk
+from streams.stills import CELL_SAMPLES, Still
+
+CALM_S = 1.0
+GLANCE_S = 0.4
+LONGEST_DOZE_S = 2.5
+"""With keyframes further apart than this, a slow and faint visitor could come and go between them."""
+LONGEST_WATCHED_DOZE_S = 5.0
+"""The same where a second stream keeps watch; the limit is then how long catching up takes."""
+_LONGEST_PATIENCE_S = 30.0
+_GREY = 128
+_NEWS = 8  # grey levels; a still scene's packets stay under 5
+_SILENCE_S = 1.5
+
+
+@dataclass(frozen=True)
+class Sight:
+    still: Still
+    late: bool = False
+    """It was held back, and is being caught up with."""
+    skipped: bool = False
+    """It was dozed through, and is decoded only to be shown. The gate must not see it."""
+
+
+class SecondStream:
+    """Watches a camera's small stream on behalf of its large one. The two share no clock but that of arrival."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self.decoder = decoder
+        self._motion: Motion | None = None
+        self._looked_s = self._stirred_s = -math.inf
+
+    def feed(self, chunk: Chunk) -> None:
+        for still in self.decoder.decode(chunk):
+            if still.arrived_s - self._looked_s < GLANCE_S / 4:
+                continue
+            self._looked_s = still.arrived_s
+            if self._motion is None or self._motion.size != (still.width, still.height):
+                self._motion = Motion(still)
+            self._motion.update(still)
+            if self._motion.stirred_s == still.time_s:
+                self._stirred_s = still.arrived_s
+
+    def is_watching(self, now_s: float) -> bool:
+        return now_s - self._looked_s < _SILENCE_S
+
+    def is_stirred(self, now_s: float) -> bool:
+        return now_s - self._stirred_s < CALM_S
+
+
+class Lookout:
+    """Turns packets into the pictures that the gate should see. Offer it each one before taking the next."""
+
+    def __init__(self, decoder: Decoder, gate: Gate) -> None:
+        self.decoder = decoder
+        self.second: SecondStream | None = None
+        self.may_doze = True
+        self.shows_skipped = False
+        self._gate = gate
+        self._held: list[Chunk] = []
+        """From the last keyframe on, while dozing."""
+        self._glanced = 0
+        self._keyframe_s = self._checked_s = -math.inf
+        self._patience_s = 0.0
+        self._awake_until_s = -math.inf
+
+    def feed(self, chunk: Chunk) -> Iterator[Sight]:
+        is_keyframe = chunk.packet.is_keyframe
+        if self._held:
+            self._held.append(chunk)
+            at_checkpoint = is_keyframe and chunk.time_s - self._held[0].time_s >= GLANCE_S
+            if not self._can_doze(chunk, self._held[0].time_s) or self._is_moving(at_checkpoint):
+                yield from self._wake()
+            elif at_checkpoint:
+                yield from self._check_keyframe()
+        elif is_keyframe and self._can_doze(chunk, self._keyframe_s):
+            yield from map(Sight, self.decoder.drain())
+            self._held = [chunk]
+            yield from self._check_keyframe()
+        else:
+            yield from map(Sight, self.decoder.decode(chunk))
+        if is_keyframe:
+            self._keyframe_s = chunk.time_s
+
+    def finish(self) -> Iterator[Sight]:
+        """What is left at the end of a source."""
+        yield from self._wake()
+        yield from map(Sight, self.decoder.drain())
+
+    def lose(self) -> None:
+        """A packet was dropped."""
+        self._held = []
+        self.decoder.reset()
+
+    def _watcher(self, chunk: Chunk) -> SecondStream | None:
+        return self.second if self.second and self.second.is_watching(chunk.arrived_s) else None
+
+    def _can_doze(self, chunk: Chunk, keyframe_s: float) -> bool:
+        motion = self._gate.motion
+        if not self.may_doze or motion is None or chunk.time_s < self._awake_until_s:
+            return False
+        if not self._held and chunk.time_s - motion.stirred_s < CALM_S:
+            return False
+        if self._held and motion.stirred_s >= keyframe_s:  # the worker asked for a region with the keyframe
+            return False
+        if second := self._watcher(chunk):
+            return chunk.time_s - keyframe_s <= LONGEST_WATCHED_DOZE_S and not second.is_stirred(chunk.arrived_s)
+        return chunk.time_s - keyframe_s <= LONGEST_DOZE_S and self.decoder.can_glance
+
+    def _is_moving(self, at_checkpoint: bool) -> bool:
+        newest = self._held[-1]
+        if not at_checkpoint and newest.time_s - self._held[self._glanced].time_s < GLANCE_S:
+            return False
+        unseen = [chunk for chunk in self._held[self._glanced + 1 :] if not chunk.packet.is_keyframe]
+        self._glanced = len(self._held) - 1
+        if not unseen or self._watcher(newest):
+            return False
+        news, motion = self.decoder.glance(max(unseen, key=lambda chunk: chunk.packet.size)), self._gate.motion
+        if news is None or motion is None or (news.width, news.height) != motion.size:
+            return True
+        return motion.matters(np.abs(news.cells - _GREY * CELL_SAMPLES) > _NEWS * CELL_SAMPLES)
+
+    def _check_keyframe(self) -> Iterator[Sight]:
+        *dozed, keyframe = self._held
+        still, motion = self.decoder.glance(keyframe), self._gate.motion
+        if still is None or motion is None or motion.differs(still):
+            yield from self._wake()
+            return
+        if dozed:
+            self._patience_s = 0.0
+        if dozed and self.shows_skipped:
+            yield from (Sight(skipped, skipped=True) for skipped in self._decode_unseen(dozed))
+            yield from (Sight(skipped, skipped=True) for skipped in self.decoder.drain())
+        self._held, self._glanced, self._checked_s = [keyframe], 0, still.time_s
+        yield Sight(still)
+
+    def _wake(self) -> Iterator[Sight]:
+        held, self._held = self._held, []
+        if held:
+            # Each waking decodes a keyframe twice, so a scene that will not let us doze is left alone ever longer.
+            self._awake_until_s = held[-1].time_s + self._patience_s
+            self._patience_s = min(2 * self._patience_s + CALM_S, _LONGEST_PATIENCE_S)
+        yield from (Sight(still, late=True) for still in self._decode_unseen(held))
+
+    def _decode_unseen(self, chunks: list[Chunk]) -> Iterator[Still]:
+        for chunk in chunks:
+            yield from (still for still in self.decoder.decode(chunk) if still.time_s > self._checked_s)

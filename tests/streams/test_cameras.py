@@ -1,0 +1,171 @@
+"""Reader processes against real servers that misbehave."""
+
+import base64
+import functools
+import http.server
+import threading
+import time
+import traceback
+
+import av
+import numpy as np
+import pytest
+
+from streams.clips import pictures
+from streams.errors import UserError
+from streams.messages import CameraDown, CameraUp, Delivery, Stats
+from tests.helpers.readers import Rig
+from tests.helpers.rtsp import USER, RtspServer, free_port
+from tests.helpers.videos import RATE, scenery, with_blob, write_pacing, write_video
+
+BACK_WITHIN_S = 10
+
+
+@pytest.fixture
+def rig():
+    with Rig() as rig:
+        yield rig
+
+
+@pytest.fixture(scope="module")
+def pacing(tmp_path_factory):
+    return write_pacing(tmp_path_factory.mktemp("video") / "pacing.mp4", keyframe_every=10)
+
+
+def test_a_camera_comes_back_from_every_fault_while_another_carries_on(rig, tmp_path, pacing, capfd):
+    def next_state(kind):
+        return rig.until(kind, lambda report: report.camera == "door", BACK_WITHIN_S)
+
+    server = RtspServer(tmp_path, password="s3cr@t#pw")
+    rig.start(pacing, "other", loop=True)
+    rig.start(server.url("door"))
+    assert rig.until(CameraDown).cause == "connection refused"
+    with server:
+        assert next_state(CameraDown).cause == "the camera has no stream at this path"
+        server.publish("door", pacing)
+        assert next_state(CameraUp) == CameraUp("door", 320, 240)
+
+        server.kill()
+        assert next_state(CameraDown).cause == "the camera ended the stream"
+        server.start()
+        next_state(CameraUp)
+
+        server.freeze()
+        signs_of_life = len(rig.seen(Stats, "door"))
+        assert "froze" in next_state(CameraDown).cause
+        assert len(rig.seen(Stats, "door")) >= signs_of_life + 2
+        server.thaw()
+        next_state(CameraUp)
+
+        server.publish("door", write_pacing(tmp_path / "large.mp4", size=(480, 272), keyframe_every=10))
+        next_state(CameraDown)
+        assert next_state(CameraUp) == CameraUp("door", 480, 272)
+        assert next_state(Delivery).frame.changed == ((0, 0, 480, 272),)
+
+    assert (np.diff([delivery.frame.time_s for delivery in rig.seen(Delivery, "door")]) > 0).all()
+    assert not rig.seen(CameraDown, "other")
+    assert rig.seen(Delivery, "other")[-1].frame.time_s > 5
+    assert "s3cr" not in repr(rig.seen(CameraDown)) + "".join(capfd.readouterr())
+
+
+class Camera(http.server.SimpleHTTPRequestHandler):
+    """Serves a folder, to those with the server's `authorization` if it has one."""
+
+    def do_GET(self):
+        given = self.headers["Authorization"]
+        if given == self.server.authorization:
+            return super().do_GET()
+        self.server.refusals += given is not None
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+        return self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def web(tmp_path):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Camera, directory=tmp_path)) as server:
+        server.authorization, server.refusals = None, 0
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_refused_password_is_not_tried_again_soon(rig, web):
+    web.authorization = "another"
+    rig.start(f"http://{USER}:guess@127.0.0.1:{web.server_port}/door.ts")
+    assert rig.until(CameraDown).cause == "the camera refused the user name or password"
+    for _ in range(3):
+        rig.until(Stats)
+    assert web.refusals == 1
+
+
+@pytest.mark.parametrize(
+    ("password", "typed"),
+    [("p@ss#w%rd", "p@ss#w%rd"), ("p@ss#w%rd", "p%40ss%23w%25rd"), ("50%41 +/?:é", "50%41 +/?:é")],
+)
+def test_a_password_works_encoded_or_not(web, tmp_path, password, typed):
+    write_pacing(tmp_path / "door.ts", 1)
+    web.authorization = "Basic " + base64.b64encode(f"{USER}:{password}".encode()).decode()
+    assert len(list(pictures(f"http://{USER}:{typed}@127.0.0.1:{web.server_port}/door.ts"))) == RATE
+
+
+def test_rtsp_takes_a_password_as_typed_and_names_a_wrong_one(tmp_path, pacing):
+    with RtspServer(tmp_path, password="s3cr@t#pw") as server:
+        server.publish("door", pacing)
+        assert next(pictures(f"rtsp://{USER}:s3cr@t#pw@127.0.0.1:{server.port}/door"))[1].shape == (240, 320, 3)
+        with pytest.raises(UserError, match="refused the user name or password"):
+            next(pictures(f"rtsp://{USER}:wrong@127.0.0.1:{server.port}/door"))
+
+
+@pytest.mark.parametrize("template", ["rtsp://cam:{}@{}/a", "http://{1}/a?password={0}", "ftp://cam:{}@{}/a"])
+def test_no_traceback_holds_a_password(template):
+    url = template.format("hunter" + "2", f"127.0.0.1:{free_port()}")
+    with pytest.raises(UserError) as caught:
+        next(pictures(url))
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_missing_webcam_says_so():
+    with pytest.raises(UserError, match="the webcam 97 gives no picture"):
+        next(pictures("97"))
+
+
+def test_mjpeg_over_http(web, tmp_path):
+    with av.open(write_pacing(tmp_path / "door.avi", 1, codec="mjpeg")) as clip:
+        jpegs = [bytes(packet) for packet in clip.demux() if packet.size]
+    parts = [b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(j), j) for j in jpegs]
+    (tmp_path / "video").write_bytes(b"".join(parts))
+    assert [pixels.shape for _, pixels in pictures(f"http://127.0.0.1:{web.server_port}/video")] == [
+        (240, 320, 3)
+    ] * RATE
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_camera_joined_between_keyframes_gives_no_grey_picture(tmp_path, codec):
+    clip = write_pacing(tmp_path / "door.mp4", 1, codec=codec)
+    with RtspServer(tmp_path) as server:
+        url = server.publish("door", clip)
+        time.sleep(0.3)
+        _, first = next(pictures(url))
+    assert np.abs(first.astype(int) - scenery())[120:].mean() < 6
+
+
+def test_a_second_stream_keeps_watch_and_the_visit_is_whole(rig, tmp_path):
+    scene = scenery(640, 368)
+    visit = range(4 * RATE + 8, 5 * RATE + 8)
+    large = [with_blob(scene, 6 * i - 300, 100, 60) if i in visit else scene for i in range(8 * RATE)]
+    clips = {
+        "large": write_video(tmp_path / "large.mp4", large, keyframe_every=30),
+        "small": write_video(tmp_path / "small.mp4", (picture[::2, ::2] for picture in large), keyframe_every=5),
+    }
+    rig.start(clips["large"], second_stream=str(clips["small"]))
+    calm = rig.until(Stats, lambda stats: stats.received > 3 * RATE)
+    rig.until(Delivery, lambda delivery: delivery.frame.time_s > visit.stop / RATE)
+
+    assert calm.decoded <= 30 + 2
+    times_s = [d.frame.time_s for d in rig.seen(Delivery) if d.frame.changed and d.frame.time_s > 1]
+    assert times_s[0] == pytest.approx(visit.start / RATE, abs=0.25)
+    assert len(times_s) >= 4
