@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 from agent.arrays import Floats, Image
+from agent.model_files import load_arrays, save_arrays
 from agent.vision.classic_features import gradient_cells
 from agent.vision.faces import CHIP_LANDMARKS, similarity_transform
 
 SHIPPED = Path(__file__).parents[1] / "assets" / "aligner.npz"
+FORMAT = 1
 WINDOW_PX = 48
 CELLS = 12
 SPANS_PX = (136, 112, 96, 96)
@@ -28,11 +30,10 @@ class Aligner:
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> "Aligner":
-        with np.load(path) as arrays:
-            return cls(**{name: arrays[name].astype(np.float32) for name in arrays})
+        return load_arrays(path, FORMAT, cls, "a face aligner", "install Doorward again")
 
     def save(self, path: Path) -> None:
-        np.savez_compressed(path, **{name: array.astype(np.float16) for name, array in vars(self).items()})
+        save_arrays(path, FORMAT, {name: array.astype(np.float16) for name, array in vars(self).items()})
 
     def register(self, grey: Floats, landmarks: Floats) -> tuple[Floats, float]:
         """Better landmarks, and the log odds that they are on a face, which should be about 55 pixels high."""

@@ -4,10 +4,16 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from agent.arrays import Floats
+from agent.arrays import Floats, Image
 
+WORKING_PX = 64
 DIRECTIONS = 8
+_WAVELENGTHS_PX = (4.5, 7.0, 11.0)
+_GABOR_SAMPLES = 24
+_TEXTURE_CELLS = 11
+_POSE_CELLS = 7
 _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 _COMPASS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
 _HALF_WIDTH = np.float32(np.cos(2 * np.pi / DIRECTIONS))
@@ -36,3 +42,54 @@ def _relative(maps: Floats, cells: int) -> Floats:
     total = nearby @ pooled.sum(axis=0) @ nearby.T
     # The floor keeps the noise in a flat region from being raised to the level of real detail.
     return np.asarray(np.sqrt(pooled / (total + 0.15 * total.mean() + 1e-6)), np.float32)
+
+
+def working_face(chip: Image) -> Floats:
+    """The whole chip, grey, at the size that `texture` and `pose` take."""
+    grey = cv2.cvtColor(chip, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    return np.asarray(cv2.resize(grey, (WORKING_PX, WORKING_PX), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def pose(face: Floats) -> Floats:
+    """Coarse edges, which tell how the head is turned better than whose it is."""
+    return _masked(gradient_cells(cv2.pyrDown(face).astype(np.float32), _POSE_CELLS))
+
+
+def texture(face: Floats) -> Floats:
+    """The strength of Gabor wavelets over the face. It has no phase, so it forgives a slight misplacement."""
+    even = _evenly_lit(face)
+    scales = []
+    for wavelength_px in _WAVELENGTHS_PX:
+        down, across = _wavelets(wavelength_px)
+        scales.append(_relative(np.abs(down @ even @ across).astype(np.float32), _TEXTURE_CELLS))
+    return _masked(np.concatenate(scales))
+
+
+def _evenly_lit(face: Floats) -> Floats:
+    """The detail, as a share of the contrast nearby."""
+    toned = (face + 4) ** 0.3
+    detail = toned - cv2.GaussianBlur(toned, (0, 0), 4)
+    power = cv2.GaussianBlur(detail * detail, (0, 0), 6)
+    return np.asarray(detail / np.sqrt(power + 0.2 * power.mean() + 1e-6), np.float32)
+
+
+@cache
+def _wavelets(wavelength_px: float) -> tuple[NDArray[np.complex64], NDArray[np.complex64]]:
+    """A Gabor wavelet is separable, so `down @ picture @ across` filters and subsamples in every direction."""
+    envelope = pooling(_GABOR_SAMPLES, WORKING_PX, 0.5 * wavelength_px * _GABOR_SAMPLES / WORKING_PX)
+    phase = 2j * np.pi * np.arange(WORKING_PX) / wavelength_px
+    down, across = (envelope * np.exp(part(_ANGLES / 2)[:, None, None] * phase) for part in (np.sin, np.cos))
+    return down.astype(np.complex64), np.ascontiguousarray(across.transpose(0, 2, 1), np.complex64)
+
+
+def _masked(maps: Floats) -> Floats:
+    """The cells on the face, in a row. Hair and background change from day to day."""
+    mask = _mask(maps.shape[-1])
+    return np.asarray((maps * mask)[:, mask > 0].ravel(), np.float32)
+
+
+@cache
+def _mask(cells: int) -> Floats:
+    at = (np.arange(cells) + 0.5) / cells
+    radius = np.hypot((at - 0.5) / 0.42, (at[:, None] - 0.52) / 0.48)
+    return np.asarray(np.clip((1.15 - radius) / 0.35, 0, 1), np.float32)

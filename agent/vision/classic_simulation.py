@@ -74,7 +74,7 @@ def filmed(grey: Floats, span_px: float, rng: Generator) -> Floats:
     noisy = seen + rng.uniform(0, 3) * rng.standard_normal(seen.shape, np.float32)
     jpeg = cv2.imencode(".jpg", noisy.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, rng.integers(45, 98)])
     decoded = np.asarray(cv2.imdecode(jpeg[1], cv2.IMREAD_GRAYSCALE), np.float32)
-    return np.asarray(cv2.resize(decoded, grey.shape, interpolation=cv2.INTER_CUBIC), np.float32)
+    return np.asarray(cv2.resize(decoded, grey.shape, interpolation=cv2.INTER_CUBIC).clip(0, 255), np.float32)
 
 
 def reshaping(size_px: int, span_px: float, amount_px: float, rng: Generator) -> Floats:

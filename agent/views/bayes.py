@@ -1,0 +1,70 @@
+"""The paper's recogniser: views and discriminants are learnt from the gallery, and it always names somebody."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax
+
+from agent.arrays import Doubles, Floats, Image, Indices
+from agent.views import recursion
+from agent.views.discriminant import class_means, null_space_discriminant
+from agent.views.learning import learn_views
+from agent.views.subspaces import log_inverse_squares
+
+VIEWS = 9
+VIEW_DIMENSIONS = 5
+RIDGE = 0.1
+FACE_SIZE_PX = (23, 28)
+
+
+def pixels(faces: Image) -> Floats:
+    """(n, height, width) grey faces as the paper takes them: 23 × 28, with equalised histograms, one to a row."""
+    small = [cv2.equalizeHist(cv2.resize(face, FACE_SIZE_PX, interpolation=cv2.INTER_AREA)) for face in faces]
+    return np.array(small, np.float32).reshape(len(faces), -1) / np.float32(255)
+
+
+class BayesRecogniser:
+    def __init__(self, gallery: Sequence[Sequence[Image]], seed: int = 0) -> None:
+        """`gallery` holds each person's sequences, each (n, height, width) and grey."""
+        sequences = [pixels(faces) for person in gallery for faces in person]
+        self.views, labels = learn_views(sequences, VIEWS, VIEW_DIMENSIONS, seed)
+        faces, view_of = np.concatenate(sequences), np.concatenate(labels)
+        people = np.repeat(np.arange(len(gallery)), [sum(map(len, person)) for person in gallery])
+        log_views = self.views.log_probabilities(faces)
+        self._spaces = []
+        for view in range(len(self.views.means)):
+            members = _members(view_of == view, log_views[:, view], people)
+            axes = null_space_discriminant(faces[members], people[members], RIDGE)
+            self._spaces.append((axes, class_means(faces[members], people[members])[0] @ axes))
+
+    def scores(self, faces: Image) -> Doubles:
+        """(people,): the log posterior after the whole sequence, Eq. 2."""
+        return np.asarray(self._log_posteriors(faces)[-1])
+
+    def posterior_over_time(self, faces: Image) -> Doubles:
+        """(faces, people): the posterior after each face, as in the paper's Fig. 4."""
+        return np.exp(self._log_posteriors(faces))
+
+    def log_emissions(self, faces: Image) -> Doubles:
+        """(faces, people, views): Eq. 6, the product of Eqs. 7 and 8."""
+        rows = pixels(faces)
+        who = [log_inverse_squares(cdist(rows @ axes, centres, "sqeuclidean")) for axes, centres in self._spaces]
+        return np.stack(who, axis=2) + self.views.log_probabilities(rows)[:, None]
+
+    def _log_posteriors(self, faces: Image) -> Doubles:
+        log_emissions = self.log_emissions(faces)
+        state = recursion.start(*log_emissions.shape[1:])
+        log_likelihoods = []
+        for log_emission in log_emissions:
+            state = recursion.advance(state, self.views.transitions, log_emission)
+            log_likelihoods.append(recursion.marginal(state))
+        return log_softmax(np.array(log_likelihoods), axis=1)
+
+
+def _members(assigned: np.typing.NDArray[np.bool_], fit: Doubles, people: Indices) -> Indices:
+    """The faces assigned to a view. Eq. 8 needs a centre for everyone, so whoever has none lends their nearest."""
+    absent = np.setdiff1d(people, people[assigned])
+    lent = [np.argmax(np.where(people == person, fit, -np.inf)) for person in absent]
+    return np.array([*np.flatnonzero(assigned), *lent], np.int64)
