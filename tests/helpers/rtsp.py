@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -12,7 +10,8 @@ import time
 from urllib.parse import quote
 
 import av
-import pytest
+
+from tests.helpers.programs import require
 
 USER = "cam"
 
@@ -27,8 +26,7 @@ class RtspServer:
     """mediamtx. Its cameras publish again by themselves after `kill` and `start`, as after a reboot."""
 
     def __init__(self, folder, password=None):
-        if not shutil.which("mediamtx"):
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("mediamtx is not installed")
+        self._program = require("mediamtx")
         self.port = free_port()
         self._folder = folder
         self._password = password
@@ -62,7 +60,7 @@ class RtspServer:
         }
         path = self._folder / f"mediamtx-{self.port}.yml"
         path.write_text(json.dumps(settings))
-        self._process = subprocess.Popen(["mediamtx", path], cwd=self._folder)
+        self._process = subprocess.Popen([self._program, path], cwd=self._folder)
         deadline = time.monotonic() + 20
         while self._process.poll() is None and time.monotonic() < deadline:
             with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):

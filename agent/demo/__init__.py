@@ -1,0 +1,1 @@
+"""The sample recording behind `doorward demo`."""
