@@ -1,16 +1,14 @@
 """The density of the generic shape-illumination manifold: a mixture of probabilistic PCA (Eqs. 16-19)."""
 
-import zlib
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from agent.arrays import Doubles, Floats
 from agent.gsim.pictures import PIXELS
-from streams.errors import UserError
+from agent.model_files import load_arrays, save_arrays
 
 SHIPPED_MIXTURE = Path(__file__).parents[1] / "assets" / "gsim.npz"
 FORMAT = 1
@@ -31,33 +29,20 @@ class Mixture:
     mean_face: Floats
     """(pixels,): the direction of the mean face, which is what any two people have in common."""
 
-    @classmethod
-    def load(cls, path: Path) -> "Mixture":
-        try:
-            with np.load(path) as arrays:
-                if arrays["format"] != FORMAT:
-                    raise ValueError(f"its format is {arrays['format']}, not {FORMAT}")
-                mixture = cls(*(arrays[field.name].astype(np.float32) for field in fields(cls)))
-            mixture._check()
-        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
-            raise UserError(f"{path} is not a G-SIM mixture ({error}); write one with `doorward train`") from error
-        return mixture
-
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         components, dimensions = self.variances.shape
-        arrays = [getattr(self, field.name) for field in fields(self)]
-        shapes = [(components,), (components, PIXELS), (components, dimensions, PIXELS), (components, dimensions)]
-        if [array.shape for array in arrays] != [*shapes, (), (PIXELS,)]:
+        shapes = [(components,), (components, PIXELS), (components, dimensions, PIXELS), (), (PIXELS,)]
+        if [array.shape for array in (self.weights, self.means, self.axes, self.noise, self.mean_face)] != shapes:
             raise ValueError("its arrays have the wrong shapes")
-        finite = all(np.isfinite(array).all() for array in arrays)
-        if not (finite and self.weights.min() > 0 and 0 < self.noise <= self.variances.min()):
+        if not (self.weights.min() > 0 and 0 < self.noise <= self.variances.min()):
             raise ValueError("its numbers do not make a density")
 
+    @classmethod
+    def load(cls, path: Path) -> "Mixture":
+        return load_arrays(path, FORMAT, cls, "a G-SIM mixture", "write one with `doorward train`")
+
     def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.savez_compressed(
-                file, format=FORMAT, **{field.name: getattr(self, field.name) for field in fields(self)}
-            )
+        save_arrays(path, FORMAT, asdict(self))
 
     def project(self, samples: Floats) -> Floats:
         """(n, components, 1 + dimensions): with its squared length, all that the density needs of a sample.

@@ -13,8 +13,9 @@ SIGNATURE_PX = GREY_PX // 2
 """A distance map is smooth, so a quarter of its pixels say as much as all of them."""
 LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 2)
 """The offset keeps black finite, and its noise small."""
-_NOISE_SIGMA_PX = 0.7
-_LIGHT_SIGMA_PX = 1.7
+_NOISE_SIGMA_PX = 0.55
+_LIGHT_SIGMA_PX = 1.4
+"""Raising the two forgives more misalignment, and less shadow."""
 _CONTRAST_SIGMA_PX = 2.5
 _FAINTEST_CONTRAST = 0.005
 _FARTHEST_EDGE_PX = 8.0
@@ -43,7 +44,7 @@ def _feathered_mask() -> Floats:
 
 MASK = _feathered_mask()
 _SIGNATURE_MASK = cv2.resize(MASK, (SIGNATURE_PX, SIGNATURE_PX), interpolation=cv2.INTER_AREA)
-_SIGNATURE_MASK /= np.linalg.norm(_SIGNATURE_MASK)
+_SIGNATURE_MASK = _SIGNATURE_MASK / np.linalg.norm(_SIGNATURE_MASK)
 
 
 def log_detail(faces: Image) -> Floats:

@@ -34,7 +34,7 @@ class PoseProblem:
         neighbours = query.neighbours[:, 1:].copy()
         steps = np.maximum(np.take_along_axis(query.geodesics, neighbours, axis=1), _SHORTEST_GEODESIC)
         mismatch = squared_distances(signature_products, query.signature_gram, gallery.signature_gram)
-        return cls(mismatch, neighbours, SMOOTHNESS / steps, gallery.geodesics)
+        return cls(mismatch, neighbours, (SMOOTHNESS / steps).astype(np.float32), gallery.geodesics)
 
     def cost(self, matches: Indices) -> Doubles:
         """Eq. 4 for each row of `matches`, (..., query faces)."""
@@ -80,7 +80,9 @@ def _descend(mismatch: Floats, neighbours: Indices, stiffness: Floats, geodesics
     costs = np.empty(mismatch.shape[1], np.float32)
     stale = np.ones(count, np.bool_)
     while stale.any():
-        for i in np.flatnonzero(stale):
+        for i in range(count):
+            if not stale[i]:
+                continue
             stale[i] = False
             costs[:] = mismatch[i]
             for j in range(count):

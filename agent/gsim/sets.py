@@ -59,7 +59,7 @@ def link(logs: Floats, signatures: Floats) -> Manifold:
     neighbours = np.argsort(distances, axis=1, kind="stable")[:, : NEIGHBOURS + 1].copy()
     np.fill_diagonal(distances, 0)
     step = np.take_along_axis(distances, neighbours, axis=1).sum() / max(neighbours[:, 1:].size, 1)
-    lengths = geodesics(distances / np.float32(step + 1e-6), neighbours)
+    lengths = geodesics((distances / (step + 1e-6)).astype(np.float32), neighbours)
     return Manifold(logs, log_gram, signatures, signatures @ signatures.T, neighbours, lengths)
 
 
