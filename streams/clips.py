@@ -55,12 +55,12 @@ class ClipWriter:
 
     def __init__(self, path: Path, rate: int = 15, options: dict[str, str] | None = None) -> None:
         self._path = path
-        self._rate = rate
-        self._options = {"preset": "veryfast", "crf": "21", "bf": "0"} | (options or {})
-        self._stream: av.VideoStream | None = None
+        options = {"preset": "veryfast", "crf": "21", "bf": "0"} | (options or {})
+        self._writing = False
         self._last_pts = -1
         try:
             self._container = av.open(f"file:{path}", "w")
+            self._stream = self._container.add_stream("libx264", rate, options)
         except ValueError:
             raise UserError(f"cannot write video to {path}: give it a name that ends in .mp4 or .mkv") from None
 
@@ -72,8 +72,8 @@ class ClipWriter:
 
     def write(self, time_s: float, pixels: Image) -> None:
         frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
-        if self._stream is None:
-            self._stream = self._container.add_stream("libx264", self._rate, self._options)
+        if not self._writing:
+            self._writing = True
             self._stream.width, self._stream.height = frame.width & ~1, frame.height & ~1  # as H.264 needs
             self._stream.codec_context.time_base = _TIME_BASE
         self._last_pts = max(round(time_s / _TIME_BASE), self._last_pts + 1)
@@ -88,8 +88,8 @@ class ClipWriter:
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         try:
-            if self._stream is not None:
+            if self._writing:
                 self._container.mux(self._stream.encode(frame))
         except (av.FFmpegError, OSError) as error:
-            self._stream = None
+            self._writing = False
             raise UserError(f"cannot write video to {self._path}: {error.strerror}") from None

@@ -1,24 +1,32 @@
-"""Decoding that never yields a grey or smeared picture: after any damage it waits for the next keyframe."""
+"""Decoding that holds back grey and smeared pictures: after any sign of damage it waits for the next keyframe."""
+
+from functools import cached_property
+from typing import cast
 
 import av
-from av.codec.context import Flags, Flags2
+from av.video.frame import PictureType
 
+from streams.h264 import Continuity
 from streams.source import Chunk, SourceError
 from streams.stills import CELL_PX, Still
 
 MAX_PIXELS = 8192 * 4608
 _ARRIVALS_KEPT = 32  # more than any codec holds back for reordering
+_SCOUT_OPTIONS = {"flags": "+output_corrupt", "flags2": "+showall+export_mvs", "skip_loop_filter": "nokey"}
 
 
 class Decoder:
     def __init__(self, codec: av.VideoCodecContext) -> None:
         _check_size(codec)
         codec.thread_count = 1
-        codec.options = {"max_pixels": str(MAX_PIXELS)}
+        self._options = {"max_pixels": str(MAX_PIXELS)}
         if codec.name == "hevc":  # it flags no damage otherwise; H.264 does, and would explode over harmless quirks
-            codec.options["err_detect"] = "explode"
+            self._options["err_detect"] = "explode"
+        codec.options = dict(self._options)
         self._codec = codec
+        self._continuity = Continuity(codec.extradata) if codec.name == "h264" else None
         self._in_step = False
+        self._rotation = 0
         self._arrivals_s: dict[int | None, float] = {}
         self.decoded = 0
         self.damaged = 0
@@ -26,7 +34,7 @@ class Decoder:
     @property
     def can_glance(self) -> bool:
         """Whether `glance` makes sense of any packet."""
-        return self._codec.name in ("h264", "hevc") or self._codec.codec.intra_only
+        return self._codec.name in ("h264", "hevc", "mjpeg")
 
     def decode(self, chunk: Chunk) -> list[Still]:
         """The pictures that this packet completes."""
@@ -36,7 +44,9 @@ class Decoder:
         self._arrivals_s[chunk.packet.pts] = chunk.arrived_s
         if len(self._arrivals_s) > _ARRIVALS_KEPT:
             del self._arrivals_s[next(iter(self._arrivals_s))]
-        frames = None if chunk.packet.is_corrupt else self._frames(chunk)
+        # A keyframe needs nothing that came before it.
+        follows = not self._continuity or self._continuity.follows(bytes(chunk.packet)) or chunk.packet.is_keyframe
+        frames = self._frames(chunk) if follows and not chunk.packet.is_corrupt else None
         if frames is None or any(frame.is_corrupt for frame in frames):
             self.damaged += 1
             self.reset()
@@ -56,21 +66,28 @@ class Decoder:
             self._codec.flush_buffers()
 
     def glance(self, chunk: Chunk) -> Still | None:
-        """One packet by itself, between `drain` and `decode`.
+        """One packet by itself, whatever `decode` has been given.
 
         A keyframe gives its true picture. Any other packet is decoded against flat grey, and so shows only what is new
-        in it: nothing but a motion gate may see that.
+        in it, and what moves: nothing but a motion gate may see that.
         """
-        if chunk.packet.is_keyframe:
-            stills = self.decode(chunk) + self.drain()
-            return stills[0] if stills else None
-        flags = self._codec.flags, self._codec.flags2
-        self._codec.flags |= Flags.output_corrupt
-        self._codec.flags2 |= Flags2.show_all
-        frames = (self._frames(chunk) or []) + (self._frames(None) or [])
-        self._codec.flags, self._codec.flags2 = flags
-        self.reset()
-        return Still(frames[0], chunk.time_s, chunk.arrived_s) if frames else None
+        self.decoded += 1
+        try:
+            frames = self._scout.decode(chunk.packet) + self._scout.decode(None)
+        except av.FFmpegError:
+            frames = []
+        self._scout.flush_buffers()
+        if not frames or (chunk.packet.is_keyframe and not _is_whole(frames[0])):
+            return None
+        return Still(frames[0], self._rotation, chunk.time_s, chunk.arrived_s)
+
+    @cached_property
+    def _scout(self) -> av.VideoCodecContext:
+        """A decoder of its own, since exporting motion vectors slows one down and cannot be switched off."""
+        scout = cast(av.VideoCodecContext, av.CodecContext.create(self._codec.name, "r"))
+        scout.extradata, scout.thread_count = self._codec.extradata, 1
+        scout.options = self._options | _SCOUT_OPTIONS
+        return scout
 
     def _frames(self, chunk: Chunk | None) -> list[av.VideoFrame] | None:
         self.decoded += chunk is not None
@@ -84,9 +101,15 @@ class Decoder:
         if min(frame.width, frame.height) < 2 * CELL_PX:
             raise SourceError(f"a picture of {frame.width}×{frame.height} is too small to hold a face")
         arrived_s = self._arrivals_s.get(frame.pts) or max(self._arrivals_s.values())
-        return Still(frame, (frame.pts or 0) / 1e6, arrived_s)
+        self._rotation = frame.rotation
+        return Still(frame, self._rotation, (frame.pts or 0) / 1e6, arrived_s)
 
 
 def _check_size(codec: av.VideoCodecContext) -> None:
     if codec.width * codec.height > MAX_PIXELS:
         raise SourceError(f"a picture of {codec.width}×{codec.height} is over the limit of 8192×4608")
+
+
+def _is_whole(frame: av.VideoFrame) -> bool:
+    """A stream that refreshes its picture bit by bit has keyframes that are not."""
+    return frame.pict_type == PictureType.I and not frame.is_corrupt

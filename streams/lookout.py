@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streams.decoding import Decoder
-from streams.gate import Gate, Motion
+from streams.gate import JITTER_S, Gate, Motion
 from streams.source import Chunk
 from streams.stills import CELL_SAMPLES, Still
 
@@ -24,7 +24,8 @@ LONGEST_WATCHED_DOZE_S = 5.0
 """The same where a second stream keeps watch; the limit is then how long catching up takes."""
 _LONGEST_PATIENCE_S = 30.0
 _GREY = 128
-_NEWS = 8  # grey levels; a still scene's packets stay under 5
+_NEWS = 6  # grey levels; a still scene's packets stay under 5
+_MOVING_PX = 2  # from one picture to the next; noise fakes less
 _SILENCE_S = 1.5
 
 
@@ -75,23 +76,17 @@ class Lookout:
         self._held: list[Chunk] = []
         """From the last keyframe on, while dozing."""
         self._glanced = 0
-        self._keyframe_s = self._checked_s = -math.inf
+        self._keyframe_s = -math.inf
         self._patience_s = 0.0
         self._awake_until_s = -math.inf
 
     def feed(self, chunk: Chunk) -> Iterator[Sight]:
         is_keyframe = chunk.packet.is_keyframe
         if self._held:
-            self._held.append(chunk)
-            at_checkpoint = is_keyframe and chunk.time_s - self._held[0].time_s >= GLANCE_S
-            if not self._can_doze(chunk, self._held[0].time_s) or self._is_moving(at_checkpoint):
-                yield from self._wake()
-            elif at_checkpoint:
-                yield from self._check_keyframe()
-        elif is_keyframe and self._can_doze(chunk, self._keyframe_s):
+            yield from self._hold(chunk)
+        elif is_keyframe and self._can_doze(chunk, self._keyframe_s) and (still := self._calm_picture(chunk)):
             yield from map(Sight, self.decoder.drain())
-            self._held = [chunk]
-            yield from self._check_keyframe()
+            yield self._doze_from(chunk, still)
         else:
             yield from map(Sight, self.decoder.decode(chunk))
         if is_keyframe:
@@ -106,6 +101,21 @@ class Lookout:
         """A packet was dropped."""
         self._held = []
         self.decoder.reset()
+
+    def _hold(self, chunk: Chunk) -> Iterator[Sight]:
+        self._held.append(chunk)
+        start_s = self._held[0].time_s
+        at_checkpoint = chunk.packet.is_keyframe and chunk.time_s - start_s >= GLANCE_S
+        if not self._can_doze(chunk, start_s) or self._is_moving(at_checkpoint):
+            yield from self._wake()
+        elif at_checkpoint and (still := self._calm_picture(chunk)):
+            self._patience_s = 0.0
+            if self.shows_skipped:
+                yield from (Sight(skipped, skipped=True) for skipped in self._decode_held(self._held[:-1]))
+                yield from (Sight(skipped, skipped=True) for skipped in self.decoder.drain())
+            yield self._doze_from(chunk, still)
+        elif at_checkpoint:
+            yield from self._wake()
 
     def _watcher(self, chunk: Chunk) -> SecondStream | None:
         return self.second if self.second and self.second.is_watching(chunk.arrived_s) else None
@@ -133,21 +143,16 @@ class Lookout:
         news, motion = self.decoder.glance(max(unseen, key=lambda chunk: chunk.packet.size)), self._gate.motion
         if news is None or motion is None or (news.width, news.height) != motion.size:
             return True
-        return motion.matters(np.abs(news.cells - _GREY * CELL_SAMPLES) > _NEWS * CELL_SAMPLES)
+        is_new = np.abs(news.cells - _GREY * CELL_SAMPLES) > _NEWS * CELL_SAMPLES
+        return motion.matters(is_new | news.moving_cells(_MOVING_PX))
 
-    def _check_keyframe(self) -> Iterator[Sight]:
-        *dozed, keyframe = self._held
+    def _calm_picture(self, keyframe: Chunk) -> Still | None:
         still, motion = self.decoder.glance(keyframe), self._gate.motion
-        if still is None or motion is None or motion.differs(still):
-            yield from self._wake()
-            return
-        if dozed:
-            self._patience_s = 0.0
-        if dozed and self.shows_skipped:
-            yield from (Sight(skipped, skipped=True) for skipped in self._decode_unseen(dozed))
-            yield from (Sight(skipped, skipped=True) for skipped in self.decoder.drain())
-        self._held, self._glanced, self._checked_s = [keyframe], 0, still.time_s
-        yield Sight(still)
+        return still if still and motion and not motion.differs(still) else None
+
+    def _doze_from(self, keyframe: Chunk, still: Still) -> Sight:
+        self._held, self._glanced = [keyframe], 0
+        return Sight(still)
 
     def _wake(self) -> Iterator[Sight]:
         held, self._held = self._held, []
@@ -155,8 +160,9 @@ class Lookout:
             # Each waking decodes a keyframe twice, so a scene that will not let us doze is left alone ever longer.
             self._awake_until_s = held[-1].time_s + self._patience_s
             self._patience_s = min(2 * self._patience_s + CALM_S, _LONGEST_PATIENCE_S)
-        yield from (Sight(still, late=True) for still in self._decode_unseen(held))
+        yield from (Sight(still, late=True) for still in self._decode_held(held))
 
-    def _decode_unseen(self, chunks: list[Chunk]) -> Iterator[Still]:
-        for chunk in chunks:
-            yield from (still for still in self.decoder.decode(chunk) if still.time_s > self._checked_s)
+    def _decode_held(self, held: list[Chunk]) -> Iterator[Still]:
+        """All but the first, which was passed on when the doze began."""
+        for chunk in held:
+            yield from (still for still in self.decoder.decode(chunk) if still.time_s > held[0].time_s + JITTER_S)

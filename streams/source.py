@@ -1,6 +1,7 @@
 """Opening a camera or a file, and reading its packets with their true times. Nothing is decoded here."""
 
 import errno
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ OPEN_TIMEOUT_S = 5.0
 READ_TIMEOUT_S = 2.5
 """FFmpeg's RTSP client gives up after twice this."""
 _LONGEST_LIVE_GAP_S = 10.0
+_LONGEST_REORDERING_S = 1.0
 _FALLBACK_RATE = 25
 _RTSP_OPTIONS = {
     "rtsp_transport": "tcp",  # a packet lost over UDP smears the picture, and no decoder says so
@@ -73,8 +75,8 @@ class Source:
 
     def chunks(self, start_s: float = 0.0) -> Iterator[Chunk]:
         """The packets in decoding order. The first picture's time is `start_s`."""
-        rate = self._stream.average_rate or self._stream.guessed_rate or _FALLBACK_RATE
-        timeline = _Timeline(start_s, float(1 / rate), float("inf") if self.is_recording else _LONGEST_LIVE_GAP_S)
+        rate = float(self._stream.guessed_rate or 0)
+        timeline = _Timeline(start_s, 1 / (rate if 1 <= rate <= 240 else _FALLBACK_RATE), self.is_recording)
         try:
             for packet in self._container.demux(self._stream):
                 if packet.size:
@@ -90,9 +92,9 @@ class Source:
 class _Timeline:
     """Turns timestamps into seconds that carry on smoothly where a source's clock is missing, restarts or leaps."""
 
-    def __init__(self, start_s: float, step_s: float, longest_gap_s: float) -> None:
+    def __init__(self, start_s: float, step_s: float, is_recording: bool) -> None:
         self.step_s = step_s
-        self._longest_gap_s = longest_gap_s
+        self._reach_s = (math.inf, math.inf) if is_recording else (_LONGEST_REORDERING_S, _LONGEST_LIVE_GAP_S)
         self._offset_s: float | None = None
         self._latest_s = start_s - step_s
 
@@ -103,11 +105,10 @@ class _Timeline:
             return time_s
         if stamp is not None:
             stamp_s = stamp * packet.time_base.numerator / packet.time_base.denominator
-            # Reordered pictures step back a little; a keyframe never does.
-            furthest_back_s = 0.0 if packet.is_keyframe else 16 * self.step_s
-            if self._offset_s is None or not (
-                -furthest_back_s < stamp_s + self._offset_s - self._latest_s < self._longest_gap_s
-            ):
+            back_s, ahead_s = self._reach_s
+            if packet.is_keyframe:  # reordered pictures step back, but a keyframe never does
+                back_s = 0.0
+            if self._offset_s is None or not (-back_s < stamp_s + self._offset_s - self._latest_s < ahead_s):
                 self._offset_s = time_s - stamp_s
             time_s = stamp_s + self._offset_s
         self._latest_s = max(self._latest_s, time_s)

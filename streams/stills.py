@@ -4,6 +4,7 @@ from functools import cached_property
 
 import av
 import numpy as np
+from av.sidedata.motionvectors import MotionVectors
 from av.video.plane import VideoPlane
 from av.video.reformatter import Colorspace, VideoReformatter
 from numpy.typing import NDArray
@@ -24,11 +25,11 @@ _TO_PLANAR, _TO_PATCH, _TO_WHOLE = VideoReformatter(), VideoReformatter(), Video
 class Still:
     """`width`, `height` and every box are those of the upright picture."""
 
-    def __init__(self, frame: av.VideoFrame, time_s: float, arrived_s: float) -> None:
+    def __init__(self, frame: av.VideoFrame, rotation: int, time_s: float, arrived_s: float) -> None:
         self.time_s = time_s
         self.arrived_s = arrived_s
         self._frame = frame
-        self._turns = round(frame.rotation / 90) % 4
+        self._turns = round(rotation / 90) % 4
         self.width, self.height = (frame.height, frame.width) if self._turns % 2 else (frame.width, frame.height)
 
     @cached_property
@@ -51,6 +52,16 @@ class Still:
         lanes *= _SUM_OF_LANES
         lanes >>= np.uint64(48)
         return np.rot90(lanes.astype(np.int16), self._turns)
+
+    def moving_cells(self, least_px: int) -> NDArray[np.bool_]:
+        """Where two or more neighbouring blocks move, by the motion vectors that H.264's decoder can export."""
+        counts = np.zeros((self._frame.height // CELL_PX + 6, self._frame.width // CELL_PX + 6), np.uint8)
+        if isinstance(vectors := self._frame.side_data.get("MOTION_VECTORS"), MotionVectors):
+            blocks = vectors.to_ndarray()  # their motion is in quarters of a pixel
+            blocks = blocks[np.maximum(np.abs(blocks["motion_x"]), np.abs(blocks["motion_y"])) >= 4 * least_px]
+            for x, y in set(zip(blocks["dst_x"] // CELL_PX, blocks["dst_y"] // CELL_PX, strict=True)):
+                counts[y : y + 3, x : x + 3] += 1
+        return np.rot90(counts[1:-5, 1:-5] >= 2, self._turns)
 
     def crop(self, box: Box) -> Image:
         """A box that lies inside the picture, as BGR."""

@@ -1,0 +1,76 @@
+"""The people whom one photo shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from agent.arrays import Image
+from agent.vision.faces import Detection, Detector, cut_chip
+from agent.vision.portraits import cut_portrait
+from agent.vision.quality import Quality, measure
+
+SMALLEST_FACE_PX = 28
+CLEARLY_OTHER = -3.0
+"""Two faces whose likeness, in log-odds, is under this are taken for two people."""
+_LEAST_SCORE = 0.6
+_SMALLEST_SHARE = 1 / 36
+"""Of a picture's longer side. Anyone smaller is scenery, unless nobody is larger."""
+_EDGE_DISCOUNT = 0.5
+
+
+@dataclass(frozen=True)
+class Shot:
+    portrait: bytes
+    chip: Image
+    quality: Quality
+    time_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One person in one photo or clip."""
+
+    shots: Sequence[Shot]
+    prominence: float
+    """How much the photo or clip is of them. It compares only with that of the others in it."""
+
+    @property
+    def best(self) -> Shot:
+        return max(self.shots, key=lambda shot: shot.quality.worth)
+
+
+def subjects_in_photo(detector: Detector, image: Image) -> list[Subject]:
+    faces = find_faces(detector, image)
+    if not faces:
+        # Detectors need to see round a face, which a tight crop does not let them.
+        margin = min(image.shape[:2]) // 3
+        image = np.asarray(cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE), np.uint8)
+        faces = find_faces(detector, image, smallest_share=_SMALLEST_SHARE / 3)
+    return [Subject([take_shot(detector, image, face)], prominence(face, image)) for face in faces]
+
+
+def find_faces(detector: Detector, image: Image, smallest_share: float = _SMALLEST_SHARE) -> list[Detection]:
+    smallest_px = max(0.8 * SMALLEST_FACE_PX, smallest_share * max(image.shape))
+    return [face for face in detector.search(image, smallest_px) if face.score >= _LEAST_SCORE]
+
+
+def take_shot(detector: Detector, image: Image, face: Detection, time_s: float = 0.0) -> Shot:
+    """Align the face as the tracker will align it at the door."""
+    closer = [other for other in detector.follow(image, face.box) if separation(face, other) < 0.3]
+    face = min(closer, key=lambda other: separation(face, other), default=face)
+    chip = cut_chip(image, face.landmarks)
+    return Shot(cut_portrait(image, face), chip, measure(chip, face), time_s)
+
+
+def separation(a: Detection, b: Detection) -> float:
+    """From centre to centre, in face heights."""
+    return float(np.hypot(*(a.box[:2] + a.box[2:] / 2 - b.box[:2] - b.box[2:] / 2)) / max(a.box[3], b.box[3]))
+
+
+def prominence(face: Detection, image: Image) -> float:
+    """A face's height, which counts for less at the edge of the picture, where passers-by are caught."""
+    size = np.array(image.shape[1::-1])
+    off_centre = float(np.abs(2 * (face.box[:2] + face.box[2:] / 2) / size - 1).max())
+    return float(face.box[3]) * (1 - _EDGE_DISCOUNT * min(off_centre, 1))
