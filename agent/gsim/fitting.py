@@ -78,7 +78,7 @@ def _maximise(samples: Floats, shares: Doubles, dimensions: int, mean_face: Floa
         np.array, zip(*(_principal(samples, s, dimensions) for s in shares.T), strict=True)
     )
     noise = max(weights @ (totals - variances.sum(axis=1)) / (samples.shape[1] - dimensions), _LEAST_NOISE)
-    arrays = weights, means, axes, np.maximum(variances, noise), noise, mean_face
+    arrays = weights, means, axes, np.maximum(variances, noise), noise, mean_face, 1
     return Mixture(*(np.asarray(array, np.float32) for array in arrays))
 
 

@@ -26,7 +26,7 @@ class Match:
     plain: float
     """The same over all of them."""
     ratio: float
-    """The log of how much nearer the sets are than unrelated faces would be. Its scale is the same for any mixture."""
+    """The log of how much nearer the sets are than unrelated faces would be. The daemon calibrates this one."""
     coverage: float
     """From 0 to 1: how well the gallery's poses reproduce the query's."""
 
@@ -42,7 +42,7 @@ def compare(query: PreparedSet, gallery: PreparedSet, mixture: Mixture, solver: 
     likelihoods = np.logaddexp.reduce(mixture.log_peaks - distances / 2, axis=1) / PIXELS
     # For unrelated people, the sum of two faces is distributed like their difference.
     opposed = mixture.distances(2 + 2 * cosines, relit + query.projections)
-    ratios = np.log((opposed.min(axis=1) + _UNSEEN_NOISE) / (distances.min(axis=1) + _UNSEEN_NOISE))
+    ratios = mixture.trust * np.log((opposed.min(axis=1) + _UNSEEN_NOISE) / (distances.min(axis=1) + _UNSEEN_NOISE))
     coverage = float(np.exp(-blend.pose_errors_px).mean())
     return Match(robust_mean(likelihoods), float(likelihoods.mean()), robust_mean(ratios), coverage)
 

@@ -28,13 +28,16 @@ class Mixture:
     """(): the variance in every other direction, the same for all components."""
     mean_face: Floats
     """(pixels,): the direction of the mean face, which is what any two people have in common."""
+    trust: Floats
+    """(): the share of `Match.ratio` to believe. It is one for the mixture that the calibration was fitted with."""
 
     def __post_init__(self) -> None:
         components, dimensions = self.variances.shape
-        shapes = [(components,), (components, PIXELS), (components, dimensions, PIXELS), (), (PIXELS,)]
-        if [array.shape for array in (self.weights, self.means, self.axes, self.noise, self.mean_face)] != shapes:
+        arrays = self.weights, self.means, self.axes, self.noise, self.mean_face, self.trust
+        shapes = [(components,), (components, PIXELS), (components, dimensions, PIXELS), (), (PIXELS,), ()]
+        if [array.shape for array in arrays] != shapes:
             raise ValueError("its arrays have the wrong shapes")
-        if not (self.weights.min() > 0 and 0 < self.noise <= self.variances.min()):
+        if not (self.weights.min() > 0 and 0 < self.noise <= self.variances.min() and 0 <= self.trust <= 1):
             raise ValueError("its numbers do not make a density")
 
     @classmethod

@@ -76,8 +76,4 @@ def appearances(detail: Floats, mean_face: Floats) -> Floats:
     """(n, pixels): what stands for log x in Eq. 15. Rows have length one, or less if there is nothing to see."""
     faces = even_contrast(detail)
     faces -= np.outer(faces @ mean_face, mean_face)
-    return unit_rows(faces, shortest=1.0)
-
-
-def unit_rows(rows: Floats, shortest: float = 1e-6) -> Floats:
-    return np.asarray(rows / np.maximum(np.sqrt(np.vecdot(rows, rows)), shortest)[..., None])
+    return np.asarray(faces / np.maximum(np.sqrt(np.vecdot(faces, faces)), 1)[:, None])
