@@ -1,8 +1,9 @@
 """The data folder: what lies where in it, and who may use it."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -34,6 +35,10 @@ class DataFolder:
     def settings(self) -> Path:
         return self.path / SETTINGS
 
+    def find_settings(self, given: Path | None) -> Path | None:
+        """The settings file that counts, if there is one."""
+        return given or next((path for path in (self.settings, Path(SETTINGS)) if path.exists()), None)
+
     def create(self) -> None:
         """Make it if need be, and close it to other users."""
         try:
@@ -43,30 +48,45 @@ class DataFolder:
         except OSError as error:
             raise UserError(f"cannot use {self.path} as the data folder: {error.strerror}") from None
 
-    def open(self, *, create: bool = True, wait_s: float = 30.0) -> Database:
+    def open(self, *, create: bool = True) -> Database:
         """Without `create`, a missing database reads as an empty one, and nothing is left behind."""
         if not (create or self.database.exists()):
             return Database(None)
         self.create()
-        return Database(self.database, wait_s)
+        return Database(self.database)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the folder's only daemon. The system lets go of the lock however the process ends."""
-        import filelock
-
+        """Be the folder's only daemon."""
         self.create()
-        lock = filelock.FileLock(self.path / LOCK, mode=0o600)
-        try:
-            lock.acquire(timeout=0.2)
-        except filelock.Timeout:
-            raise UserError(
-                f"a daemon is already running on {self.path}: stop it first, or set DOORWARD_DATA to another folder"
-            ) from None
-        try:
+        with self._lock("BEGIN EXCLUSIVE", wait_s=0.2) as taken:
+            if not taken:
+                raise UserError(
+                    f"a daemon is already running on {self.path}: stop it first, or set DOORWARD_DATA to another folder"
+                )
             yield
-        finally:
-            lock.release()
+
+    def is_locked(self) -> bool:
+        if not (self.path / LOCK).exists():
+            return False
+        with self._lock("PRAGMA user_version", wait_s=0.0) as free:
+            return not free
+
+    @contextmanager
+    def _lock(self, statement: str, wait_s: float) -> Iterator[bool]:
+        """SQLite's lock on an empty file works on every system, and goes however its process ends."""
+        if not (self.path / LOCK).exists():
+            (self.path / LOCK).touch(0o600)
+        with closing(sqlite3.connect(self.path / LOCK, timeout=wait_s, isolation_level=None)) as connection:
+            try:
+                connection.execute("PRAGMA journal_mode = OFF")
+                connection.execute(statement)
+                taken = True
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise UserError(f"cannot lock {self.path / LOCK}: {error}") from None
+                taken = False
+            yield taken
 
     def _make_private(self) -> None:
         if self.path.stat().st_mode & 0o1000:  # sticky, like /tmp: closing it would lock everyone else out

@@ -45,12 +45,12 @@ def timestamp(moment: datetime | None = None) -> str:
 class Database:
     """A connection, for one thread. With no path, a scratch database that goes when it is closed."""
 
-    def __init__(self, path: Path | None, wait_s: float = 30.0) -> None:
+    def __init__(self, path: Path | None) -> None:
         self.path = path
         with self._explained():
             if path and not path.exists():
                 _create(path)
-            self._connection = sqlite3.connect(path or "", timeout=wait_s, isolation_level=None)
+            self._connection = sqlite3.connect(path or "", timeout=30, isolation_level=None)
         try:
             self._prepare()
         except BaseException:
@@ -65,6 +65,10 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+    def wait_at_most(self, wait_s: float) -> None:
+        """For another process's lock, before raising `Unavailable`."""
+        self.rows(f"PRAGMA busy_timeout = {int(1000 * wait_s)}")
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         """Run one statement."""

@@ -43,6 +43,19 @@ class Portrait:
     jpeg: bytes
 
 
+@dataclass(frozen=True)
+class Terms:
+    """None leaves a field as it is, and an empty string clears it."""
+
+    consent: str | None = None
+    expires: str | None = None
+    """A `timestamp`."""
+
+    def __post_init__(self) -> None:
+        if len(self.consent or "") > MAX_CONSENT_CHARACTERS:
+            raise StoreError(f"a consent note can have at most {MAX_CONSENT_CHARACTERS} characters")
+
+
 class People:
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -113,14 +126,18 @@ class People:
             sql = "UPDATE people SET name = ?, name_bucket = ? WHERE id = ?"
             self._db.rows(sql, name, names.bucket(name), person_id)
 
-    def set_consent(self, person_id: str, note: str | None) -> None:
-        self._db.rows("UPDATE people SET consent = ? WHERE id = ?", checked_consent(note or "") or None, person_id)
-
-    def set_expiry(self, person_id: str, expires: str | None) -> None:
-        """`expires` is a `timestamp`, or None for never."""
+    def set_terms(self, person_id: str, terms: Terms) -> Person:
         with self._db.transaction():
-            self._db.rows("UPDATE people SET expires = ?, lapsed_age_s = NULL WHERE id = ?", expires, person_id)
-            self.touch(person_id)
+            if terms.consent is not None:
+                note = terms.consent.encode(errors="replace").decode()
+                self._db.rows("UPDATE people SET consent = ? WHERE id = ?", note or None, person_id)
+            if terms.expires is not None:
+                sql = "UPDATE people SET expires = ?, lapsed_age_s = NULL WHERE id = ?"
+                self._db.rows(sql, terms.expires or None, person_id)
+                self.touch(person_id)
+            if person := self.get(person_id):
+                return person
+            raise StoreError("that person has just been forgotten")
 
     def forget(self, person_id: str) -> None:
         """Erase the person with their portraits, templates, visits, thumbnails and events."""
@@ -178,9 +195,3 @@ class People:
 def check_room(name: str, portraits: int) -> None:
     if portraits > MAX_PORTRAITS:
         raise StoreError(f'"{name}" would have {portraits} portraits, and one person can have {MAX_PORTRAITS}')
-
-
-def checked_consent(note: str) -> str:
-    if len(note) > MAX_CONSENT_CHARACTERS:
-        raise StoreError(f"a consent note can have at most {MAX_CONSENT_CHARACTERS} characters")
-    return note.encode(errors="replace").decode()

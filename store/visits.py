@@ -82,7 +82,7 @@ class Visits:
             self._withdraw(visit_id, "corrected")
 
     def erase(self, person_id: str) -> None:
-        """Delete the visits that ever bore this name. One that now bears another loses only the events with this one."""
+        """Delete the visits that ever bore this name. One that now bears another loses only its events with this."""
         named = "SELECT visit_id FROM events WHERE person_id = ?1 UNION SELECT id FROM visits WHERE person_id = ?1"
         for visit in self._select(f"WHERE id IN ({named}) AND coalesce(person_id, ?1) = ?1", person_id):
             if visit.ended:

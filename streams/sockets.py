@@ -1,10 +1,14 @@
 """Sockets that never block their owner, with a limit on what they take."""
 
+import shutil
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 import zmq
 
+from streams import endpoints
 from streams.errors import UserError
 from streams.wire import Inbox, Message
 
@@ -12,6 +16,19 @@ T = TypeVar("T")
 Socket = zmq.Socket[bytes]
 Context = zmq.Context[Socket]
 _PER_TURN = 256  # messages taken before the owner's other work gets a turn
+
+
+@contextmanager
+def sockets_in(folder: Path) -> Iterator[Context]:
+    """A context for binding the private endpoints of a folder that nobody else is using."""
+    place = endpoints.socket_folder(folder)
+    place.mkdir(0o700, exist_ok=True)
+    context: Context = zmq.Context()
+    try:
+        yield context
+    finally:
+        context.destroy()
+        shutil.rmtree(place, ignore_errors=True)
 
 
 def open_socket(context: Context, kind: int, max_bytes: int) -> Socket:

@@ -48,3 +48,35 @@ def doorward(data_folder, weights, tmp_path):
     """Runs the real command on `data_folder`, and ends whatever it started."""
     with Doorward(data_folder, weights, tmp_path) as runner:
         yield runner
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """A doorway recording of two people in its gallery, and a stranger."""
+    from agent.demo.film import film
+
+    return film(tmp_path_factory.mktemp("sample"), enrolled=2, strangers=1, visit_s=2.5, gap_s=-1.0, lanes=3)
+
+
+@pytest.fixture(scope="session")
+def standing(tmp_path_factory):
+    """One of the sample's enrolled people, who stays at the door."""
+    from agent.demo.film import film
+
+    return film(tmp_path_factory.mktemp("standing"), 1, 0, visit_s=40, size=(320, 240), face_px=(80, 90), lanes=1)
+
+
+@pytest.fixture(scope="session")
+def _sample_database(tmp_path_factory, weights, sample):
+    folder = tmp_path_factory.mktemp("enrolled")
+    with Doorward(folder, weights, folder) as runner:
+        runner("import", sample.gallery)
+    return folder / "doorward.db"
+
+
+@pytest.fixture
+def enrolled(doorward, _sample_database):
+    """`doorward`, with the sample's gallery imported."""
+    doorward.data_folder.mkdir(0o700, exist_ok=True)
+    shutil.copy(_sample_database, doorward.data_folder)
+    return doorward

@@ -132,3 +132,36 @@ class Doorward(ExitStack):
 
     def _options(self):
         return {"env": os.environ | self.env, "cwd": self.working_folder}
+
+
+def cameras(**sources):
+    """Settings for these cameras."""
+    return "".join(f"[cameras.{name}]\nsource = {json.dumps(str(source))}\n" for name, source in sources.items())
+
+
+def descendants(pid):
+    children = [
+        int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
+    ]
+    return children + [further for child in children for further in descendants(child)]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def assert_grammar(events):
+    """Each track gives one `appeared`, at most one standing verdict at a time, and a `left` that agrees with it."""
+    standing = {}
+    for event in (event for event in events if event.get("track")):
+        key, kind = (event["camera"], event["track"]), event["type"]
+        assert (key not in standing) == (kind == "appeared"), event
+        if kind == "left":
+            assert event["outcome"] == standing.pop(key), event
+        else:
+            assert (standing.get(key, "unsure") != "unsure") == (kind == "retracted"), event
+            standing[key] = kind if kind in ("identified", "unknown") else "unsure"
+    assert not standing, "tracks without a `left`"

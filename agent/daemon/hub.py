@@ -1,0 +1,161 @@
+"""The one process that writes events: it numbers them, commits them and only then publishes them."""
+
+import itertools
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+import zmq
+
+from agent.daemon.protocol import MAX_MESSAGE_BYTES, Batch, GalleryPage, GalleryRequest, Member, Receipt, Record
+from store.database import Database, Unavailable
+from store.events import Entry, EventLog
+from store.people import People
+from store.retention import AgeClock, Lifetimes, sweep
+from streams.events import Gap, Page, Since
+from streams.sockets import Context, bind, open_socket, send, waiting
+from streams.typed import one_of, tagged
+from streams.wire import Inbox, Message
+
+log = logging.getLogger(__name__)
+
+_EVENTS_A_PAGE = 500
+_MEMBERS_A_PAGE = 200
+_PAGE_BYTES = 1 << 20
+_RECOVERED_AFTER_S = 5.0
+_FROM_WORKER: Callable[[Message], Batch | GalleryRequest] = one_of(Batch, GalleryRequest)
+
+
+class Hub:
+    """`gallery` holds the people and `history` the events: the same database, except in a replay."""
+
+    def __init__(
+        self, context: Context, endpoint: str, gallery: Database, history: Database, publish: Callable[[Message], None]
+    ) -> None:
+        self.inbox = Inbox(MAX_MESSAGE_BYTES)
+        self.socket = open_socket(context, zmq.ROUTER, MAX_MESSAGE_BYTES)
+        self.endpoint = bind(self.socket, endpoint)
+        self.trouble: str | None = None
+        """Why nothing can be stored just now."""
+        self._troubled_s = 0.0
+        self._gallery, self._history = gallery, history
+        self._people = People(gallery)
+        self._log = EventLog(history, self._people)
+        self._clock = AgeClock(history)
+        self._publish = publish
+        self.published_to = self._log.bounds().head
+
+    def serve(self) -> None:
+        """Answer the workers. One that gets no answer, as when the disk is full, keeps its events and asks again."""
+        batches = []
+        for sender, message in waiting(self.socket, self.inbox, _FROM_WORKER):
+            if isinstance(message, Batch):
+                batches.append((sender, message))
+                continue
+            with self._tolerant():
+                self._cache(message)
+            with self._tolerant():
+                send(self.socket, *sender, tagged(self._gallery_page(message)))
+        stored = self.store([batch for _, batch in batches])
+        with self._tolerant():
+            revision = self._people.revision()
+            for sender, batch in batches:  # an erasure must reach the workers even while nothing can be stored
+                stored_to = batch.records[-1].number if stored and batch.records else 0
+                send(self.socket, *sender, tagged(Receipt(stored_to, revision)))
+
+    def store(self, batches: Sequence[Batch]) -> bool:
+        """In one commit, which is what takes the time. False if that failed."""
+        if not any(batch.records for batch in batches):
+            return True
+        with self._tolerant():
+            with self._history.transaction():
+                for batch in batches:
+                    self._log.append(batch.origin, map(_entry, batch.records), self._clock.age_s())
+            self._publish_new()
+            return True
+        return False
+
+    def close_abandoned(self, alive: Collection[str]) -> None:
+        """End the open visits of every origin but these, be they from a dead worker or from the last run."""
+        with self._tolerant():
+            self._log.close_abandoned(alive, self._clock.age_s())
+            self._publish_new()
+
+    def tidy(self, lifetimes: Lifetimes) -> None:
+        if jump_s := self._clock.jump_s():
+            log.warning(
+                "The system clock jumped %s by %.0f s. Events carry the new time; nothing is deleted early for it.",
+                *("forward" if jump_s > 0 else "back", abs(jump_s)),
+            )
+        with self._tolerant():
+            self._clock.save_if_due()
+            sweep(self._history, lifetimes, self._clock.age_s())
+        if self.trouble and time.monotonic() - self._troubled_s > _RECOVERED_AFTER_S:
+            self.trouble = None
+            log.info("The database can be written again.")
+
+    def page(self, question: Since) -> Page | None:
+        """What a subscriber has missed, and why any numbers are missing. None while the database is locked."""
+        with self._tolerant(), self._history.transaction(write=False):
+            bounds, seq, gaps = self._log.bounds(), question.seq, []
+            if seq is None:
+                seq = self._log.head_at(self._clock.age_s() - question.waited_s)
+            elif seq > bounds.head or (question.log not in (None, bounds.log) and seq > bounds.forked_at):
+                gaps.append(Gap(bounds.forked_at + 1, seq, "replaced"))
+                seq = bounds.forked_at
+            events = self._log.after(seq, _EVENTS_A_PAGE)
+            more = len(events) == _EVENTS_A_PAGE
+            up_to = events[-1]["seq"] if more else bounds.head
+            gaps.extend(_gaps([max(seq, 0), *(event["seq"] for event in events), up_to + 1], bounds.expired_to))
+            return Page(bounds.log, tuple(events), tuple(gaps), up_to, more)
+        return None
+
+    def _publish_new(self) -> None:
+        for message in self._log.after(self.published_to):
+            self.published_to = message["seq"]
+            self._publish(message)
+
+    def _cache(self, request: GalleryRequest) -> None:
+        if request.made:
+            with self._gallery.transaction():
+                for member in request.made:
+                    if member.template:
+                        made = (member.portrait_ids, request.template_key, member.template)
+                        self._people.cache_template(member.id, *made)
+
+    def _gallery_page(self, request: GalleryRequest) -> GalleryPage:
+        members, size = [], 0
+        with self._gallery.transaction(write=False):
+            for person_id, revision in self._people.changed_since(request.after, _MEMBERS_A_PAGE):
+                template = self._people.templates(person_id).get(request.template_key)
+                portraits = () if template else tuple(each.jpeg for each in self._people.portraits(person_id))
+                members.append(Member(person_id, tuple(self._people.portrait_ids(person_id)), template, portraits))
+                size += len(template or b"") + sum(map(len, portraits))
+                if size > _PAGE_BYTES or len(members) == _MEMBERS_A_PAGE:
+                    return GalleryPage(request.after, revision, tuple(members), None)
+            everyone = tuple(self._people.current_ids())
+            return GalleryPage(request.after, self._people.revision(), tuple(members), everyone)
+
+    @contextmanager
+    def _tolerant(self) -> Iterator[None]:
+        """Outlast a full disk or a long lock. Damage is not tolerated: writing on could only spread it."""
+        try:
+            yield
+        except Unavailable as error:
+            if str(error) != self.trouble:
+                log.error("Events are being held back, because %s.", error)
+            self.trouble, self._troubled_s = str(error), time.monotonic()
+
+
+def _entry(record: Record) -> Entry:
+    return Entry(record.number, record.event.to_message(), record.person_id, record.portrait_id, record.thumbnail)
+
+
+def _gaps(present: Sequence[int], expired_to: int) -> Iterator[Gap]:
+    for before, after in itertools.pairwise(present):
+        first, last = before + 1, after - 1
+        if first <= min(last, expired_to):
+            yield Gap(first, min(last, expired_to), "expired")
+        if max(first, expired_to + 1) <= last:
+            yield Gap(max(first, expired_to + 1), last, "erased")

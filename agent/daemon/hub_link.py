@@ -1,0 +1,108 @@
+"""A worker's link to the hub: events go up, and the gallery comes down, to be held only in memory."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import zmq
+
+from agent.daemon.outbox import Outbox
+from agent.daemon.protocol import MAX_MESSAGE_BYTES, GalleryPage, GalleryRequest, Member, Receipt
+from agent.engines import Engine
+from agent.identity.gallery import Gallery, Template
+from streams.sockets import Context, open_socket, send, waiting
+from streams.typed import one_of, tagged
+from streams.wire import Inbox, Message
+
+log = logging.getLogger(__name__)
+
+_ASK_AGAIN_S = 3.0
+_SLOWEST_PORTRAIT_S = 0.3
+_FROM_HUB: Callable[[Message], Receipt | GalleryPage] = one_of(Receipt, GalleryPage)
+
+
+class HubLink:
+    """`excuse` is told beforehand how long a slow job may take."""
+
+    def __init__(
+        self, context: Context, endpoint: str, origin: str, engine: Engine, excuse: Callable[[float], None]
+    ) -> None:
+        self.socket = open_socket(context, zmq.DEALER, MAX_MESSAGE_BYTES)
+        self.socket.sndhwm = 4  # everything is repeated, so nothing need queue up for a hub that is away
+        self.socket.connect(endpoint)
+        self.inbox = Inbox(MAX_MESSAGE_BYTES)
+        self.outbox = Outbox(origin)
+        self.gallery = Gallery(engine)
+        self.has_gallery = False
+        self.portrait_ids: dict[str, tuple[int, ...]] = {}
+        """For each person, in the order in which their template has them."""
+        self._engine = engine
+        self._excuse = excuse
+        self._revision = 0
+        self._awaited = 0  # the last event sent
+        self._asked_s: float | None = None
+        self._ask()
+
+    def tick(self) -> None:
+        """Repeat whatever is unanswered. The receipt also tells whether the gallery has changed."""
+        self._send_batch()
+        if self._asked_s is not None and time.monotonic() - self._asked_s > _ASK_AGAIN_S:
+            self._ask()
+
+    def flush(self) -> None:
+        """Send new events now, unless earlier ones are still on their way."""
+        if self.outbox and not self._awaited:
+            self._send_batch()
+
+    def receive(self) -> None:
+        for _, message in waiting(self.socket, self.inbox, _FROM_HUB):
+            if isinstance(message, Receipt):
+                self._take_receipt(message)
+            elif message.after == self._revision:
+                self._take_page(message)
+
+    def _send_batch(self) -> None:
+        batch = self.outbox.batch()
+        self._awaited = batch.records[-1].number if batch.records else 0
+        send(self.socket, tagged(batch))
+
+    def _take_receipt(self, receipt: Receipt) -> None:
+        self.outbox.stored(receipt.stored_to)
+        if receipt.stored_to >= self._awaited:
+            self._awaited = 0
+        if receipt.revision != self._revision and self._asked_s is None:
+            self._ask()
+
+    def _ask(self, made: tuple[Member, ...] = ()) -> None:
+        self._asked_s = time.monotonic()
+        send(self.socket, tagged(GalleryRequest(self._engine.template_key, self._revision, made)))
+
+    def _take_page(self, page: GalleryPage) -> None:
+        made = tuple(new for member in page.members if (new := self._admit(member)))
+        self._revision, self._asked_s = page.revision, None
+        if page.everyone is not None:
+            for person_id in self.portrait_ids.keys() - set(page.everyone):
+                self._dismiss(person_id)
+            self.has_gallery = True
+        if made or page.everyone is None:
+            self._ask(made)
+
+    def _admit(self, member: Member) -> Member | None:
+        """Returns the member with their template, if that had to be made."""
+        if member.portraits:
+            self._excuse(_SLOWEST_PORTRAIT_S * len(member.portraits))
+        try:
+            cached = member.template
+            template = Template.from_bytes(cached) if cached else self._engine.template(member.portraits)
+        except Exception as error:  # whatever one person's damaged data raises, the others must still be recognised
+            log.error("Person %s cannot be recognised (%s): forget them, and enrol them again.", member.id, error)
+            self._dismiss(member.id)
+            return None
+        self.gallery.put(member.id, template)
+        self.portrait_ids[member.id] = member.portrait_ids
+        return None if cached else replace(member, template=template.to_bytes(), portraits=())
+
+    def _dismiss(self, person_id: str) -> None:
+        if self.portrait_ids.pop(person_id, None) is not None:
+            self.gallery.remove(person_id)

@@ -1,0 +1,58 @@
+"""The pipeline on recordings, as fast as they go. Its events are published nowhere, and kept only while it runs."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from agent.daemon.hub import Hub
+from agent.daemon.pipeline import Pipeline, Signals
+from agent.daemon.plan import CameraPlan, Plan
+from agent.daemon.processes import WorkerSpec
+from agent.daemon.supervisor import Supervisor
+from agent.engines import EngineSpec
+from store.database import Database
+from store.people import People
+from streams import endpoints
+from streams.errors import UserError
+from streams.sockets import sockets_in
+from streams.wire import Message
+
+_OPEN_A_WORKER = 2  # recordings: while one is being decoded, the other is being analysed
+_STOP_S = 60.0
+
+
+def replay(
+    plan: Plan, engine: EngineSpec, gallery: Database, on_event: Callable[[Message], None]
+) -> Iterator[Mapping[str, float]]:
+    """Yields how far each recording has got, in seconds. One that cannot be read is reported after the rest is done."""
+    cameras = [replace(camera, job=replace(camera.job, thumbnails="none")) for camera in plan.cameras]
+    annotating = any(camera.job.annotate for camera in cameras)
+    names = {person.id: person.name for person in People(gallery).everyone()} if annotating else {}
+    with ExitStack() as stack:
+        signals = stack.enter_context(Signals())
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="doorward-")))
+        context = stack.enter_context(sockets_in(folder))
+        hub = Hub(context, endpoints.private(folder, "hub"), gallery, stack.enter_context(Database(None)), on_event)
+        supervisor = Supervisor(context, folder, WorkerSpec(engine, hub.endpoint, replay=True, names=names))
+        stack.callback(supervisor.close)
+        pipeline = Pipeline(hub, supervisor, signals)
+        while started := _next_due(cameras, supervisor, plan.workers(cameras_each=1)):
+            supervisor.want(started, plan.workers(cameras_each=1))
+            if pipeline.turn():
+                yield {name: health.media_time for name, health in supervisor.health().items()}
+            if signals.stop or signals.reload:
+                pipeline.stop(1.5)
+                raise KeyboardInterrupt
+            if hub.trouble:
+                raise UserError(hub.trouble)
+        pipeline.stop(_STOP_S)
+        if failures := [health.cause for health in supervisor.health().values() if health.cause]:
+            raise UserError("; ".join(failures))
+
+
+def _next_due(cameras: list[CameraPlan], supervisor: Supervisor, workers: int) -> list[CameraPlan]:
+    """Those that are over and the next few, or none when all are over. A hundred files need no hundred readers."""
+    ended = sum(health.state == "ended" for health in supervisor.health().values())
+    return cameras[: ended + _OPEN_A_WORKER * workers] if ended < len(cameras) else []

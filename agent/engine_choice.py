@@ -1,0 +1,19 @@
+"""Which engine an installation runs."""
+
+from contextlib import suppress
+
+from agent.engines import EngineSpec, choose_engine
+from agent.folder import DataFolder
+from agent.settings import Settings
+from store.database import Database, Unavailable
+
+
+def choose(settings: Settings, folder: DataFolder, database: Database) -> tuple[EngineSpec, str]:
+    """Also returns a note for the user, which is empty if there is nothing to say."""
+    weights = settings.weights(folder)
+    has_run_neural = bool(database.recall("has_run_neural"))
+    name, note = choose_engine(settings.engine, weights, has_run_neural)
+    if name == "neural" and not has_run_neural:
+        with suppress(Unavailable):  # a full disk must not stop recognition; the next start notes it
+            database.remember("has_run_neural", 1)
+    return EngineSpec(name, weights, settings.trained, settings.provider), note

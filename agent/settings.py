@@ -1,0 +1,171 @@
+"""The settings file. No message from here repeats a value, since a value may hold a password."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
+
+from agent.folder import DataFolder
+from streams import endpoints
+from streams.address import is_file
+from streams.errors import UserError
+
+MAX_FILE_BYTES = 1 << 20
+
+
+def expand(text: str) -> str:
+    """Put each `${VARIABLE}`'s value in its place."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise UserError(f"the environment variable {match[1]} is not set")
+        return os.environ[match[1]]
+
+    return re.sub(r"\$\{([A-Za-z_]\w*)\}", value, text)
+
+
+def locate(source: str, folder: Path) -> str:
+    """A source ready to open, with a relative path taken from `folder`."""
+    source = expand(source).strip()
+    return str(folder / Path(source).expanduser()) if is_file(source) else source
+
+
+def _expanded(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("cannot be true or false")
+    try:
+        return expand(value) if isinstance(value, str) else value
+    except UserError as error:
+        raise ValueError(str(error)) from None
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or ".") / path.expanduser()
+
+
+def _camera_name(name: str) -> str:
+    if not (0 < len(name) <= 100 and name.isprintable() and "/" not in name):
+        raise ValueError("a camera's name takes 1 to 100 printable characters, and no /")
+    return name
+
+
+def _endpoint(endpoint: str) -> str:
+    endpoint = endpoint.replace("tcp://localhost:", "tcp://127.0.0.1:")
+    try:
+        endpoints.history(endpoint)
+    except UserError as error:
+        raise ValueError(str(error)) from None
+    return endpoint
+
+
+_EXPAND = BeforeValidator(_expanded)
+Folder = Annotated[Path, _EXPAND, AfterValidator(_beside_file)]
+Days = Annotated[float, Field(gt=0), _EXPAND]
+FacePixels = Annotated[int, Field(ge=10, le=2000), _EXPAND]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3, max_length=200)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+class Camera(Section):
+    # Sources are expanded only when they are opened, so that other commands need none of the passwords.
+    source: str = Field(min_length=1, repr=False)
+    second_stream: str | None = Field(None, min_length=1, repr=False)
+    loop: bool = False
+    smallest_face_px: FacePixels | None = None
+    watch: tuple[Polygon, ...] = ()
+    ignore: tuple[Polygon, ...] = ()
+
+
+class Retention(Section):
+    events_days: Days = 30
+    thumbnails_days: Days = 30
+    thumbnails: Annotated[Literal["identified", "all", "none"], _EXPAND] = "identified"
+
+
+class Endpoints(Section):
+    events: Annotated[str, _EXPAND, AfterValidator(_endpoint)] | None = None
+
+
+class Settings(Section):
+    engine: Annotated[Literal["auto", "neural", "classic"], _EXPAND] = "auto"
+    provider: Annotated[Literal["cpu", "cuda", "coreml"], _EXPAND] = "cpu"
+    models: Folder | None = None
+    trained: Folder | None = None
+    wrong_name_rate: Annotated[float, Field(gt=0, le=0.1), _EXPAND] = 0.001
+    smallest_face_px: FacePixels = 20
+    workers: Annotated[int, Field(ge=0, le=256), _EXPAND] = 0
+    retention: Retention = Retention()
+    endpoints: Endpoints = Endpoints()
+    cameras: dict[Annotated[str, AfterValidator(_camera_name)], Camera] = {}
+
+    def weights(self, folder: DataFolder) -> Path:
+        given = os.environ.get("DOORWARD_MODELS")
+        return (Path(given).expanduser() if given else self.models or folder.path / "models").resolve()
+
+
+_SECTIONS: Mapping[str, type[Section]] = {
+    "": Settings,
+    "retention": Retention,
+    "endpoints": Endpoints,
+    "cameras": Camera,
+}
+
+
+def load(path: Path | None) -> Settings:
+    if path is None:
+        return Settings()
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"cannot read the settings {path}: {error.strerror}") from None
+    return parse(data, path)
+
+
+def parse(data: bytes, path: Path) -> Settings:
+    if len(data) > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over {MAX_FILE_BYTES >> 20} MB, too large for a settings file")
+    try:
+        return Settings.model_validate(tomllib.loads(data.decode("utf-8-sig")), context=path.absolute().parent)
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except RecursionError:
+        raise UserError(f"{path} nests too deeply for a settings file") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write a Windows path in 'single quotes'" if re.search(r"Unescaped|hex value", str(error)) else ""
+        raise UserError(f"{path} is not valid TOML: {error}{hint}") from None
+    except ValidationError as error:
+        # A misspelt key also makes the right one go missing, and is the more useful of the two to hear of.
+        problem = min(error.errors(include_input=False), key=lambda found: found["type"] != "extra_forbidden")
+        raise UserError(f"{path}: {_describe(problem)}") from None
+
+
+def _describe(problem: ErrorDetails) -> str:
+    *parents, key = place = [str(part) for part in problem["loc"]]
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key `{'.'.join(place)}`; {_suggest(key, parents[0] if parents else '')}"
+    if problem["type"] in ("model_type", "dict_type"):
+        return f"`{'.'.join(place)}` must be a section, like [{'cameras.door' if place[0] == 'cameras' else key}]"
+    if key == "[key]":
+        place = ["cameras"]
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should").replace("Tuple", "list")
+    return f"`{'.'.join(place)}`: {message.replace('Field required', 'missing')}"
+
+
+def _suggest(key: str, section: str) -> str:
+    own = list(_SECTIONS[section].model_fields)
+    for other, model in _SECTIONS.items():
+        if key in model.model_fields:
+            return f"it belongs under [{other}]" if other else "it belongs above the first [section]"
+    close = difflib.get_close_matches(key.lower(), own, 1)
+    return f"did you mean `{close[0]}`?" if close else f"the keys here are {', '.join(own)}"
