@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
@@ -16,13 +18,19 @@ from agent.views.subspaces import log_inverse_squares
 VIEWS = 9
 VIEW_DIMENSIONS = 5
 RIDGE = 0.1
+FEWEST_IN_A_VIEW = 10
 FACE_SIZE_PX = (23, 28)
+_DETAIL_PX = 1.5
+_LEAST_CONTRAST = 0.055
 
 
 def pixels(faces: Image) -> Floats:
-    """(n, height, width) grey faces as the paper takes them: 23 × 28, with equalised histograms, one to a row."""
+    """(n, height, width) grey faces, one to a row: 23 × 28 and equalised as in the paper, then of even contrast."""
     small = [cv2.equalizeHist(cv2.resize(face, FACE_SIZE_PX, interpolation=cv2.INTER_AREA)) for face in faces]
-    return np.array(small, np.float32).reshape(len(faces), -1) / np.float32(255)
+    scaled = np.array(small, np.float32) / np.float32(255)
+    detail = scaled - gaussian_filter(scaled, _DETAIL_PX, axes=(1, 2))
+    contrast = np.sqrt(gaussian_filter(detail * detail, _DETAIL_PX, axes=(1, 2)) + _LEAST_CONTRAST**2)
+    return np.asarray(detail / contrast, np.float32).reshape(len(faces), -1)
 
 
 class BayesRecogniser:
@@ -63,8 +71,10 @@ class BayesRecogniser:
         return log_softmax(np.array(log_likelihoods), axis=1)
 
 
-def _members(assigned: np.typing.NDArray[np.bool_], fit: Doubles, people: Indices) -> Indices:
-    """The faces assigned to a view. Eq. 8 needs a centre for everyone, so whoever has none lends their nearest."""
-    absent = np.setdiff1d(people, people[assigned])
-    lent = [np.argmax(np.where(people == person, fit, -np.inf)) for person in absent]
-    return np.array([*np.flatnonzero(assigned), *lent], np.int64)
+def _members(assigned: NDArray[np.bool_], fit: Doubles, people: Indices) -> NDArray[np.bool_]:
+    """The faces that stand for a view. Eq. 8 needs a steady centre for all, so whoever has too few adds the nearest."""
+    members = assigned.copy()
+    for person in np.unique(people):
+        own = np.flatnonzero(people == person)
+        members[own[np.lexsort((-fit[own], ~assigned[own]))[:FEWEST_IN_A_VIEW]]] = True
+    return members

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
 from agent.arrays import Doubles, Floats, Image
 from agent.model_files import load_arrays, save_arrays
@@ -15,9 +14,8 @@ from agent.vision.matcher import Description
 
 SHIPPED = Path(__file__).parents[1] / "assets" / "views.npz"
 FORMAT = 1
-_MIRROR_WEIGHT = 0.4
+_MIRROR_WEIGHT = 0.2
 """A face is only roughly symmetrical, so its mirror image counts for less."""
-_BORROWING = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +90,7 @@ class ClassicMatcher:
         """In each view, the mean of all the person's faces, led by those that are likeliest to be in it."""
         faces = [working_face(chip) for chip in chips]
         log_views, vectors = self._describe(faces + [np.fliplr(face).copy() for face in faces])
-        weights = softmax(_BORROWING * log_views, axis=1) * np.repeat([1, _MIRROR_WEIGHT], len(faces))[:, None]
+        weights = np.exp(log_views) * np.repeat([1, _MIRROR_WEIGHT], len(faces))[:, None]
         return unit(np.einsum("fv,vfd->vd", weights, vectors))
 
     def _describe(self, faces: Sequence[Floats]) -> tuple[Doubles, Floats]:

@@ -1,9 +1,11 @@
 """Descriptions of a grey face that depend little on its lighting."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from agent.arrays import Floats, Image
@@ -12,7 +14,9 @@ WORKING_PX = 64
 DIRECTIONS = 8
 _WAVELENGTHS_PX = (4.5, 7.0, 11.0)
 _GABOR_SAMPLES = 24
-_TEXTURE_CELLS = 11
+_TEXTURE_CELLS = 10
+_NEIGHBOURS = (((0, 2), (2, 0), (0, -2), (-2, 0)), ((2, 2), (2, -2), (-2, -2), (-2, 2)))
+_PATTERN_WEIGHT = 0.5
 _POSE_CELLS = 7
 _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 _COMPASS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
@@ -56,13 +60,26 @@ def pose(face: Floats) -> Floats:
 
 
 def texture(face: Floats) -> Floats:
-    """The strength of Gabor wavelets over the face. It has no phase, so it forgives a slight misplacement."""
+    """What tells one person from another. Both parts are pooled into cells, which forgives a slight misplacement."""
+    return _masked(np.concatenate([*_gabor_strengths(face), *_binary_patterns(face)]))
+
+
+def _gabor_strengths(face: Floats) -> Iterator[Floats]:
     even = _evenly_lit(face)
-    scales = []
     for wavelength_px in _WAVELENGTHS_PX:
         down, across = _wavelets(wavelength_px)
-        scales.append(_relative(np.abs(down @ even @ across).astype(np.float32), _TEXTURE_CELLS))
-    return _masked(np.concatenate(scales))
+        yield _relative(np.abs(down @ even @ across).astype(np.float32), _TEXTURE_CELLS)
+
+
+def _binary_patterns(face: Floats) -> Iterator[Floats]:
+    """Each cell's histogram of which of four neighbours are brighter than a pixel. No tone curve changes it."""
+    smooth = cv2.GaussianBlur(face, (0, 0), 0.8)
+    shifted = sliding_window_view(cv2.copyMakeBorder(smooth, 2, 2, 2, 2, cv2.BORDER_REPLICATE), face.shape)
+    pool = pooling(_TEXTURE_CELLS, WORKING_PX)
+    for ring in _NEIGHBOURS:
+        codes = sum((shifted[2 + y, 2 + x] > smooth).astype(np.uint8) << bit for bit, (y, x) in enumerate(ring))
+        present = (codes == np.arange(16, dtype=np.uint8)[:, None, None]).astype(np.float32)
+        yield _PATTERN_WEIGHT * np.sqrt(pool @ present @ pool.T)
 
 
 def _evenly_lit(face: Floats) -> Floats:

@@ -55,7 +55,8 @@ def train_discriminant(people: People, seed: int = 0, simulated: int = 3000) -> 
     faces, labels = _cohort(people, simulated, np.random.default_rng([seed, 0]))
     textures = np.array([texture(face) for face in faces])
     axes = null_space_discriminant(textures, labels, RIDGE, DIMENSIONS)
-    return Discriminant(textures.mean(axis=0), np.rint(axes * (127 / np.abs(axes).max())))
+    # Steps of a third of a deviation cost no accuracy, and compress to four bits each.
+    return Discriminant(textures.mean(axis=0), np.rint(axes * (3 / axes.std())).clip(-127, 127))
 
 
 def _variation(within: Floats) -> tuple[Floats, Floats]:

@@ -48,9 +48,11 @@ class ViolaJones:
             return []
         grey = _brightened(_resized(image, scale))
         largest = math.ceil(largest_px * scale)
-        boxes = self._cascade.detectMultiScale(grey, scaleFactor=1.2, minNeighbors=1, maxSize=(largest, largest))
-        # OpenCV's threads return the boxes in any order, and a replay must give the same events each time.
-        proposals = np.array(sorted(map(tuple, boxes)), np.float32) / scale
+        hits = self._cascade.detectMultiScale(grey, scaleFactor=1.2, minNeighbors=0, maxSize=(largest, largest))
+        # One hit is enough for the aligner to judge, so each counts twice. They are sorted because OpenCV's threads
+        # return them in any order, and a replay must give the same events each time.
+        boxes, _ = cv2.groupRectangles(sorted(np.asarray(hits).tolist() * 2), 1)
+        proposals = np.array(boxes, np.float32) / scale
         return _distinct([self._register(image, _landmarks_in(box, _CASCADE_BOX)) for box in proposals])
 
     def _register(self, image: Image, landmarks: Floats) -> Detection | None:
