@@ -48,6 +48,10 @@ class Frame:
     changed: tuple[Box, ...] = ()
     """Where the picture differs from the last frame sent, with a margin; all of it for a source's first frame."""
 
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
     @classmethod
     def whole(cls, time_s: float, pixels: Image) -> Self:
         """A frame that holds all of a BGR picture, as changed."""

@@ -1,5 +1,6 @@
 """A detected face, and the aligned pictures that are cut from it."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,6 +15,8 @@ CHIP_LANDMARKS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]], np.float32
 )
 """Where SFace expects the eyes, the tip of the nose and the corners of the mouth, the picture's left first."""
+BOX_IN_CHIP = np.array([15.5, 11.5, 81, 108], np.float32)
+"""A frontal face's box, as YuNet draws it."""
 _GREY_WINDOW = np.s_[26:106, 16:96]
 
 
@@ -41,6 +44,22 @@ class Detector(Protocol):
 
     def follow(self, image: Image, expected: Floats) -> list[Detection]:
         """The faces of about the size of the box `expected`, and near it: cheap, and precisely aligned."""
+
+
+def distinct(faces: list[Detection]) -> list[Detection]:
+    """The best of each group of detections that lie on one face."""
+    kept: list[Detection] = []
+    for face in sorted(faces, key=lambda face: -face.score):
+        if all(separation(face.box, other.box) > 0.4 for other in kept):
+            kept.append(face)
+    return kept
+
+
+def separation(a: Floats, b: Floats) -> float:
+    """The distance between two boxes' centres, in heights of the larger."""
+    (ax, ay, a_width, a_height), (bx, by, b_width, b_height) = a.tolist(), b.tolist()
+    across, down = ax - bx + (a_width - b_width) / 2, ay - by + (a_height - b_height) / 2
+    return math.hypot(across, down) / float(max(a_height, b_height, 1))
 
 
 def similarity_transform(source: Floats, target: Floats) -> Floats:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from agent.arrays import Doubles, Floats, Image
 
 
@@ -18,6 +20,11 @@ class Description:
     cues: tuple[float, ...] = ()
     """The engine's own hints at how far to trust this face, each of order one. Calibration learns their worth."""
 
+    def similarity(self, other: "Description") -> float:
+        """The cosine between two faces, in the views that either is likely to be in."""
+        views = (np.exp(self.log_views) + np.exp(other.log_views)) / 2
+        return float(views @ (self.vectors * other.vectors).sum(axis=1))
+
 
 class Matcher(Protocol):
     @property
@@ -29,3 +36,16 @@ class Matcher(Protocol):
 
     def template(self, chips: Sequence[Image]) -> Floats:
         """One person's (views, dimensions) unit vectors. They depend on nobody else who is enrolled."""
+
+
+def pairwise_similarities(faces: Sequence[Description]) -> Doubles:
+    """`Description.similarity` for every pair, (n, n)."""
+    vectors = np.array([face.vectors for face in faces]).transpose(1, 0, 2)
+    views = np.exp([face.log_views for face in faces]).T
+    one_sided = np.einsum("vi,vij->ij", views, vectors @ vectors.transpose(0, 2, 1))
+    return np.asarray((one_sided + one_sided.T) / 2)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale to length one along the last axis."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12), np.float32)

@@ -1,0 +1,58 @@
+"""What an engine derives from one person's portraits."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent.arrays import Floats, Image, Indices
+from agent.vision.faces import grey_face
+from agent.vision.matcher import Matcher
+
+_MOST_GSIM_FACES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    views: Floats
+    """(views, dimensions): the person in each of the matcher's views."""
+    faces: Image
+    """(n, 50, 50): their set for G-SIM."""
+    portrait_numbers: Indices
+    """Which of the person's portraits were used."""
+    portrait_views: Indices
+    """The likeliest view of each of those,"""
+    portrait_vectors: NDArray[np.float16]
+    """and its vector in that view."""
+
+    @classmethod
+    def of(
+        cls, matcher: Matcher, chips: Sequence[Image], heights_px: Sequence[float], numbers: Sequence[int]
+    ) -> "Template":
+        descriptions = [matcher.describe(chip, height) for chip, height in zip(chips, heights_px, strict=True)]
+        views = np.array([description.log_views.argmax() for description in descriptions])
+        spread = np.linspace(0, len(chips) - 1, min(len(chips), _MOST_GSIM_FACES)).round().astype(int)
+        return cls(
+            matcher.template(chips),
+            np.array([grey_face(chips[index]) for index in spread]),
+            np.array(numbers),
+            views,
+            np.array([each.vectors[view] for each, view in zip(descriptions, views, strict=True)], np.float16),
+        )
+
+    def portrait_similarities(self, vectors: Floats) -> Floats:
+        """Each portrait's cosine with the (views, dimensions) unit vectors of a face."""
+        return np.asarray((vectors[self.portrait_views] * self.portrait_vectors).sum(axis=1))
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        for field in fields(self):
+            np.save(buffer, getattr(self, field.name), allow_pickle=False)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Template":
+        buffer = io.BytesIO(data)
+        return cls(*(np.load(buffer, allow_pickle=False) for _ in fields(cls)))

@@ -1,0 +1,31 @@
+"""From a posterior to a verdict."""
+
+import math
+from dataclasses import dataclass
+
+from agent.identity.belief import Odds
+from agent.identity.events import Outcome
+
+_UNKNOWN_BELOW = math.log(1 / 30)  # log odds of someone enrolled
+_LEAST_LEAD = math.log(1000)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    person_id: str | None = None
+
+
+UNSURE = Verdict("unsure")
+UNKNOWN = Verdict("unknown")
+
+
+def judge(odds: Odds, standing: Verdict, threshold: float, well_seen: bool) -> Verdict:
+    """A verdict is hard to reach, and then stands while it is likelier than not, so that it does not flicker."""
+    if standing.outcome == "identified" and odds.probability(standing.person_id) > 0.5:
+        return standing
+    if odds.enrolled >= threshold and odds.lead >= _LEAST_LEAD:
+        return Verdict("identified", odds.leader)
+    if odds.enrolled < (0 if standing == UNKNOWN else _UNKNOWN_BELOW) and (well_seen or standing == UNKNOWN):
+        return UNKNOWN
+    return UNSURE
