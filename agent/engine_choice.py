@@ -9,7 +9,7 @@ from store.database import Database, Unavailable
 
 
 def choose(settings: Settings, folder: DataFolder, database: Database) -> tuple[EngineSpec, str]:
-    """Also returns a note for the user, which is empty if there is nothing to say."""
+    """Also returns a note on why, and on how to get the other."""
     weights = settings.weights(folder)
     has_run_neural = bool(database.recall("has_run_neural"))
     name, note = choose_engine(settings.engine, weights, has_run_neural)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from agent.engines import Engine
 from agent.enrolment.verdicts import Enrolment, Verdict
+from agent.identity.engine import Engine
 from agent.identity.gallery import Gallery, Template
 from store.database import Database
 from store.people import People, Person, Terms, check_room

@@ -65,6 +65,7 @@ def _endpoint(endpoint: str) -> str:
 
 
 _EXPAND = BeforeValidator(_expanded)
+_ANY_CASE = BeforeValidator(lambda value: str(_expanded(value)).strip().lower())
 Folder = Annotated[Path, _EXPAND, AfterValidator(_beside_file)]
 Days = Annotated[float, Field(gt=0), _EXPAND]
 FacePixels = Annotated[int, Field(ge=10, le=2000), _EXPAND]
@@ -89,7 +90,7 @@ class Camera(Section):
 class Retention(Section):
     events_days: Days = 30
     thumbnails_days: Days = 30
-    thumbnails: Annotated[Literal["identified", "all", "none"], _EXPAND] = "identified"
+    thumbnails: Annotated[Literal["identified", "all", "none"], _ANY_CASE] = "identified"
 
 
 class Endpoints(Section):
@@ -97,8 +98,8 @@ class Endpoints(Section):
 
 
 class Settings(Section):
-    engine: Annotated[Literal["auto", "neural", "classic"], _EXPAND] = "auto"
-    provider: Annotated[Literal["cpu", "cuda", "coreml"], _EXPAND] = "cpu"
+    engine: Annotated[Literal["auto", "neural", "classic"], _ANY_CASE] = "auto"
+    provider: Annotated[Literal["cpu", "cuda", "coreml"], _ANY_CASE] = "cpu"
     models: Folder | None = None
     trained: Folder | None = None
     wrong_name_rate: Annotated[float, Field(gt=0, le=0.1), _EXPAND] = 0.001

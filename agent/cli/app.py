@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli import daemon, enrol, events, installation, people
+from agent.cli import daemon, enrol, evaluate, events, installation, people, train
 from agent.cli.common import say
 from store.database import StoreError
 from streams.address import redact
@@ -31,6 +31,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "keys": installation.keys,
     "backup": installation.backup,
     "restore": installation.restore,
+    "train": train.train,
+    "evaluate": evaluate.evaluate,
 }
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)

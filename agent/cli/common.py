@@ -105,8 +105,9 @@ def engine_spec(config: Path | None, engine: str | None = None) -> "EngineSpec":
     if engine not in (None, "auto", "neural", "classic"):
         raise UserError(f"there is no engine called {engine}: choose neural, classic or auto")
     settings, folder = load_settings(config), DataFolder.default()
+    settings = settings.model_copy(update={"engine": engine or settings.engine})
     with folder.open(create=False) as database:
-        spec, note = choose(settings.model_copy(update={"engine": engine or settings.engine}), folder, database)
-    if note:
-        say(note)
+        spec, note = choose(settings, folder, database)
+    if (settings.engine, spec.name) == ("auto", "classic"):
+        say(f"Using the classic engine: {note}")
     return spec

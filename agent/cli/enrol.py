@@ -21,7 +21,7 @@ from store.people import People, Terms
 from streams.errors import UserError
 
 if TYPE_CHECKING:
-    from agent.engines import Engine
+    from agent.identity.engine import Engine
     from agent.registrar import Registrar, Registration
 
 Consent = Annotated[str | None, typer.Option(metavar="NOTE", help="How and when they agreed.")]

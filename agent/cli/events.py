@@ -135,7 +135,7 @@ def _print_status(report: dict[str, Any]) -> None:
     state = "running" if report["ready"] else "starting"
     workers = counted(len(report["workers"]), "worker")
     show(f"Daemon: {state} for {report['uptime_s']:.0f} s, pid {report['pid']}, {workers}.")
-    show(f"Engine: {report['engine']}. {report['engine_note']}".rstrip())
+    show(f"Engine: {report['engine']} ({report['engine_note']}).")
     lost = sum(worker["lost_events"] for worker in report["workers"])
     warnings = {
         f"Events are being held back, because {report['trouble']}.": report["trouble"],

@@ -7,6 +7,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,7 @@ import cv2
 from agent.daemon.hub_link import HubLink
 from agent.daemon.outbox import camera_down
 from agent.daemon.protocol import TICK_S, Assignment, CameraHealth, Record
-from agent.engines import Engine
+from agent.identity.engine import Engine
 from agent.identity.events import TrackEvent
 from agent.recogniser import Options, Recogniser
 from store.database import timestamp
@@ -53,7 +54,7 @@ class Camera:
         self._silent_s = 0.0
         match report:
             case Delivery(frame=frame):
-                self._record(self._recogniser.process(frame))
+                self._record(self._recogniser.process(frame), report.arrived_s)
                 self._feed.ask(self._job.key, self._recogniser.request())
                 self._media_time = frame.time_s
                 self._delays_s.append(time.monotonic() - report.arrived_s)
@@ -103,15 +104,18 @@ class Camera:
         )
 
     def _go_down(self, cause: str) -> None:
-        self._record(self._recogniser.finish())
+        self._record(self._recogniser.finish(), time.monotonic())
         self._link.outbox.add(camera_down(self._job.camera, cause))
         self._health = replace(self._health, state="down", cause=cause)
 
-    def _record(self, events: Iterable[TrackEvent]) -> None:
+    def _record(self, events: Iterable[TrackEvent], arrived_s: float) -> None:
+        """An event bears the time at which its frame arrived, so a subscriber can see the whole delay."""
         for event in events:
             portraits = self._link.portrait_ids.get(event.person_id or "", ())
             closest = portraits[event.closest] if event.closest in range(len(portraits)) else None
-            public = _public(self._job.camera, event)
+            public = _public(
+                self._job.camera, event, datetime.now(UTC) - timedelta(seconds=time.monotonic() - arrived_s)
+            )
             self._link.outbox.add(Record(0, public, event.person_id, closest, self._thumbnail(event)))
 
     def _thumbnail(self, event: TrackEvent) -> bytes | None:
@@ -122,14 +126,14 @@ class Camera:
         return cv2.imencode(".jpg", event.thumbnail, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
-def _public(camera: str, event: TrackEvent) -> Event:
+def _public(camera: str, event: TrackEvent, moment: datetime) -> Event:
     x, y, width, height = map(int, event.box)
     evidence = event.evidence
     return Event(
         seq=0,
         type=event.type,
         camera=camera,
-        time=timestamp(),
+        time=timestamp(moment),
         track=event.track,
         media_time=round(float(event.media_time), 3),
         box=(x, y, width, height),

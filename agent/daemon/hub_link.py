@@ -9,7 +9,7 @@ import zmq
 
 from agent.daemon.outbox import Outbox
 from agent.daemon.protocol import MAX_MESSAGE_BYTES, GalleryPage, GalleryRequest, Member, Receipt
-from agent.engines import Engine
+from agent.identity.engine import Engine
 from agent.identity.gallery import Gallery, Template
 from streams.sockets import Context, open_socket, send, waiting
 from streams.typed import one_of, tagged

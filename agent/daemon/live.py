@@ -101,14 +101,12 @@ class Daemon(ExitStack):
         self._on_event(message)
 
     def _announce(self) -> None:
-        if self._note:
-            log.warning("%s", self._note)
+        log.info("Engine: %s (%s).", self._engine.name, self._note)
         if not self._plan.cameras:
             log.warning("There is no camera. Add one to the settings (`doorward init`), and send SIGHUP.")
         if not self._enrolled:
             log.warning("Nobody is enrolled yet: see `doorward enroll --help`.")
-        counts = (self._engine.name, len(self._plan.cameras), self._enrolled)
-        log.info("Ready. Engine: %s, cameras: %d, people: %d.", *counts)
+        log.info("Ready. Cameras: %d, people: %d.", len(self._plan.cameras), self._enrolled)
 
     def _reload(self) -> None:
         try:

@@ -81,6 +81,10 @@ def test_a_password_comes_from_the_environment_only_when_the_camera_is_opened(fi
     assert "a$b" not in repr(plan)
 
 
+def test_a_choice_may_be_in_any_case(file):
+    assert settings.load(file('engine = "Classic"\nprovider = "CoreML"')).provider == "coreml"
+
+
 def test_relative_paths_start_from_the_file(file, tmp_path):
     plan = make_plan(file('models = "weights"\n[cameras.door]\nsource = "door.mp4"'))
     assert (plan.settings.models, plan.cameras[0].source) == (tmp_path / "weights", str(tmp_path / "door.mp4"))
