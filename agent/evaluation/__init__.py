@@ -1,0 +1,1 @@
+"""Measuring the methods, and the papers' baselines, on labelled sequences."""
