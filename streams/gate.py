@@ -73,8 +73,9 @@ class Motion:
 
     def __init__(self, first: Still) -> None:
         self.size = first.width, first.height
-        self.stirred_s = first.time_s
-        """When something last changed that could be a visitor."""
+        self.calm_s = 0.0
+        """For how long nothing was seen to change that could be a visitor, as of the last update."""
+        self._stirred_s = first.time_s
         self._reference = first.cells.copy()
         self._restless = Restless(self._reference.shape)
 
@@ -89,7 +90,8 @@ class Motion:
         """What changed, in pixels and with a margin."""
         changed = changed_cells(still.cells, self._reference)
         if visited or self.matters(changed):
-            self.stirred_s = still.time_s
+            self._stirred_s = still.time_s
+        self.calm_s = still.time_s - self._stirred_s
         if not visited:
             self._restless.learn(changed, still.time_s)
         found = [] if changed is None else islands(changed, _GAP_CELLS)

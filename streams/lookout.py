@@ -16,7 +16,7 @@ from streams.gate import JITTER_S, Gate, Motion
 from streams.source import Chunk
 from streams.stills import CELL_SAMPLES, Still
 
-CALM_S = 1.0
+CALM_S = 0.5
 GLANCE_S = 0.4
 LONGEST_DOZE_S = 2.5
 """With keyframes further apart than this, a slow and faint visitor could come and go between them."""
@@ -48,13 +48,13 @@ class SecondStream:
 
     def feed(self, chunk: Chunk) -> None:
         for still in self.decoder.decode(chunk):
-            if still.arrived_s - self._looked_s < GLANCE_S / 4:
+            if still.arrived_s - self._looked_s < GLANCE_S / 3:
                 continue
             self._looked_s = still.arrived_s
             if self._motion is None or self._motion.size != (still.width, still.height):
                 self._motion = Motion(still)
             self._motion.update(still)
-            if self._motion.stirred_s == still.time_s:
+            if not self._motion.calm_s:
                 self._stirred_s = still.arrived_s
 
     def is_watching(self, now_s: float) -> bool:
@@ -74,23 +74,25 @@ class Lookout:
         self.shows_skipped = False
         self._gate = gate
         self._held: list[Chunk] = []
-        """From the last keyframe on, while dozing."""
+        """What the decoder has yet to be given, if it is to carry on. Empty while awake."""
         self._glanced = 0
-        self._keyframe_s = -math.inf
+        self._keyframe_s = self._checked_s = self._awake_until_s = -math.inf
+        self._keyframes_apart_s = math.inf
         self._patience_s = 0.0
-        self._awake_until_s = -math.inf
 
     def feed(self, chunk: Chunk) -> Iterator[Sight]:
-        is_keyframe = chunk.packet.is_keyframe
-        if self._held:
-            yield from self._hold(chunk)
-        elif is_keyframe and self._can_doze(chunk, self._keyframe_s) and (still := self._calm_picture(chunk)):
-            yield from map(Sight, self.decoder.drain())
-            yield self._doze_from(chunk, still)
-        else:
+        if chunk.packet.is_keyframe:
+            self._keyframes_apart_s, self._keyframe_s = chunk.time_s - self._keyframe_s, chunk.time_s
+        can_doze = self._can_doze(chunk)
+        if not can_doze and not self._held:
             yield from map(Sight, self.decoder.decode(chunk))
-        if is_keyframe:
-            self._keyframe_s = chunk.time_s
+            return
+        self._held.append(chunk)
+        at_keyframe = chunk.packet.is_keyframe and chunk.time_s - self._checked_s >= GLANCE_S
+        if not can_doze or self._is_moving(at_keyframe):
+            yield from self._wake()
+        elif at_keyframe:
+            yield from self._pass_keyframe(chunk)
 
     def finish(self) -> Iterator[Sight]:
         """What is left at the end of a source."""
@@ -99,46 +101,28 @@ class Lookout:
 
     def lose(self) -> None:
         """A packet was dropped."""
-        self._held = []
+        self._held, self._glanced = [], 0
         self.decoder.reset()
-
-    def _hold(self, chunk: Chunk) -> Iterator[Sight]:
-        self._held.append(chunk)
-        start_s = self._held[0].time_s
-        at_checkpoint = chunk.packet.is_keyframe and chunk.time_s - start_s >= GLANCE_S
-        if not self._can_doze(chunk, start_s) or self._is_moving(at_checkpoint):
-            yield from self._wake()
-        elif at_checkpoint and (still := self._calm_picture(chunk)):
-            self._patience_s = 0.0
-            if self.shows_skipped:
-                yield from (Sight(skipped, skipped=True) for skipped in self._decode_held(self._held[:-1]))
-                yield from (Sight(skipped, skipped=True) for skipped in self.decoder.drain())
-            yield self._doze_from(chunk, still)
-        elif at_checkpoint:
-            yield from self._wake()
 
     def _watcher(self, chunk: Chunk) -> SecondStream | None:
         return self.second if self.second and self.second.is_watching(chunk.arrived_s) else None
 
-    def _can_doze(self, chunk: Chunk, keyframe_s: float) -> bool:
+    def _can_doze(self, chunk: Chunk) -> bool:
         motion = self._gate.motion
-        if not self.may_doze or motion is None or chunk.time_s < self._awake_until_s:
+        if not self.may_doze or not motion or motion.calm_s < CALM_S or chunk.time_s < self._awake_until_s:
             return False
-        if not self._held and chunk.time_s - motion.stirred_s < CALM_S:
-            return False
-        if self._held and motion.stirred_s >= keyframe_s:  # the worker asked for a region with the keyframe
-            return False
+        doze_s = max(self._keyframes_apart_s, chunk.time_s - self._keyframe_s)
         if second := self._watcher(chunk):
-            return chunk.time_s - keyframe_s <= LONGEST_WATCHED_DOZE_S and not second.is_stirred(chunk.arrived_s)
-        return chunk.time_s - keyframe_s <= LONGEST_DOZE_S and self.decoder.can_glance
+            return doze_s <= LONGEST_WATCHED_DOZE_S and not second.is_stirred(chunk.arrived_s)
+        return doze_s <= LONGEST_DOZE_S and self.decoder.can_glance
 
-    def _is_moving(self, at_checkpoint: bool) -> bool:
-        newest = self._held[-1]
-        if not at_checkpoint and newest.time_s - self._held[self._glanced].time_s < GLANCE_S:
+    def _is_moving(self, at_keyframe: bool) -> bool:
+        waiting = self._held[self._glanced :]
+        if not at_keyframe and waiting[-1].time_s - waiting[0].time_s < GLANCE_S - JITTER_S:
             return False
-        unseen = [chunk for chunk in self._held[self._glanced + 1 :] if not chunk.packet.is_keyframe]
-        self._glanced = len(self._held) - 1
-        if not unseen or self._watcher(newest):
+        self._glanced = len(self._held)
+        unseen = [chunk for chunk in waiting if not chunk.packet.is_keyframe]
+        if not unseen or self._watcher(waiting[-1]):
             return False
         news, motion = self.decoder.glance(max(unseen, key=lambda chunk: chunk.packet.size)), self._gate.motion
         if news is None or motion is None or (news.width, news.height) != motion.size:
@@ -146,23 +130,31 @@ class Lookout:
         is_new = np.abs(news.cells - _GREY * CELL_SAMPLES) > _NEWS * CELL_SAMPLES
         return motion.matters(is_new | news.moving_cells(_MOVING_PX))
 
-    def _calm_picture(self, keyframe: Chunk) -> Still | None:
-        still, motion = self.decoder.glance(keyframe), self._gate.motion
-        return still if still and motion and not motion.differs(still) else None
-
-    def _doze_from(self, keyframe: Chunk, still: Still) -> Sight:
-        self._held, self._glanced = [keyframe], 0
-        return Sight(still)
+    def _pass_keyframe(self, keyframe: Chunk) -> Iterator[Sight]:
+        """If the scene is still calm, let go of all that came before it."""
+        still, motion = None, self._gate.motion
+        if not self._watcher(keyframe) or keyframe.time_s - self._checked_s > LONGEST_WATCHED_DOZE_S:
+            still = self.decoder.glance(keyframe)
+            if not still or not motion or motion.differs(still):
+                yield from self._wake()
+                return
+        if self.shows_skipped:
+            yield from (Sight(skipped, skipped=True) for skipped in self._decode_unseen(self._held[:-1]))
+            yield from (Sight(skipped, skipped=True) for skipped in self.decoder.drain())
+        self.lose()
+        self._held, self._patience_s = [keyframe], 0.0
+        if still:
+            self._checked_s = still.time_s
+            yield Sight(still)
 
     def _wake(self) -> Iterator[Sight]:
-        held, self._held = self._held, []
+        held, self._held, self._glanced = self._held, [], 0
         if held:
-            # Each waking decodes a keyframe twice, so a scene that will not let us doze is left alone ever longer.
+            # A doze that ends in waking has saved nothing, so a scene that spoils each one is left alone ever longer.
             self._awake_until_s = held[-1].time_s + self._patience_s
             self._patience_s = min(2 * self._patience_s + CALM_S, _LONGEST_PATIENCE_S)
-        yield from (Sight(still, late=True) for still in self._decode_held(held))
+        yield from (Sight(still, late=True) for still in self._decode_unseen(held))
 
-    def _decode_held(self, held: list[Chunk]) -> Iterator[Still]:
-        """All but the first, which was passed on when the doze began."""
+    def _decode_unseen(self, held: list[Chunk]) -> Iterator[Still]:
         for chunk in held:
-            yield from (still for still in self.decoder.decode(chunk) if still.time_s > held[0].time_s + JITTER_S)
+            yield from (still for still in self.decoder.decode(chunk) if still.time_s > self._checked_s + JITTER_S)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agent.arrays import Doubles
+from agent.arrays import Doubles, Indices
 from agent.enrolment.subjects import CLEARLY_OTHER
 
 DOMINANCE = 1.6
 """How many times as prominent as anyone else a subject must be to be the obvious one."""
+_GROUP_VOTE = 0.5  # for a face that is not the obvious one of its photo
 _CLEAR_LEAD = 2.0  # in log-odds
 
 
@@ -30,9 +30,9 @@ def choose(prominences: Sequence[Sequence[float]], likeness: Doubles) -> list[Ch
     inputs = [np.arange(end - len(subjects), end) for end, subjects in zip(ends, prominences, strict=True)]
     obvious = [_obvious(subjects) for subjects in prominences]
     enrolled = np.arange(ends[-1], len(likeness))
-    alone = [faces[0] for faces in inputs if len(faces) == 1]
-    leading = [faces[index] for faces, index in zip(inputs, obvious, strict=True) if index is not None]
-    witnesses = enrolled if len(enrolled) else _majority(alone or leading or _in_all(inputs, likeness), likeness)
+    witnesses = enrolled if len(enrolled) else _majority(inputs, obvious, likeness)
+    if witnesses is None:
+        return [Choice(None, "the photos show different people, and nothing tells which is meant")] * len(inputs)
     return [_choose_one(faces, index, witnesses, likeness) for faces, index in zip(inputs, obvious, strict=True)]
 
 
@@ -41,22 +41,24 @@ def _obvious(prominences: Sequence[float]) -> int | None:
     return first if not rest or prominences[first] >= DOMINANCE * prominences[rest[0]] else None
 
 
-def _in_all(inputs: Sequence[NDArray[np.intp]], likeness: Doubles) -> list[int]:
-    """Among group photos only: the one person who is in all of them, if there is just one."""
-    first, *rest = inputs
-    common = [face for face in first if rest and all(likeness[face, faces].max() > 0 for faces in rest)]
-    return [*common, *(faces[likeness[common[0], faces].argmax()] for faces in rest)] if len(common) == 1 else []
+def _majority(inputs: Sequence[Indices], obvious: Sequence[int | None], likeness: Doubles) -> Indices | None:
+    """The faces of the person whom the inputs show most. None if two people tie for that."""
+    alike = (likeness > 0) | np.eye(len(likeness), dtype=np.bool_)
+    votes = np.zeros(len(likeness))
+    for faces, index in zip(inputs, obvious, strict=True):
+        alike[np.ix_(faces, faces)] = np.eye(len(faces), dtype=np.bool_)
+        weights = np.where(np.arange(len(faces)) == index, 1.0, _GROUP_VOTE)
+        votes += (alike[:, faces] * weights).max(axis=1)
+    if votes.max() < 1:
+        return np.zeros(0, np.int64)
+    first, *rivals = np.flatnonzero(votes == votes.max())
+    for rival in rivals:
+        if not alike[first, rival] and np.median(likeness[np.ix_(alike[first], alike[rival])]) < CLEARLY_OTHER:
+            return None
+    return np.flatnonzero(alike[[first, *rivals]].any(axis=0))
 
 
-def _majority(faces: Sequence[int], likeness: Doubles) -> NDArray[np.intp]:
-    """The largest set of faces that look like one of them. Where sets tie it is all of those, which must agree."""
-    candidates = np.array(faces, np.intp)
-    alike = (likeness[np.ix_(candidates, candidates)] > 0) | np.eye(len(candidates), dtype=np.bool_)
-    support = alike.sum(axis=1)
-    return candidates[np.flatnonzero(alike[support == support.max(initial=0)].any(axis=0))]
-
-
-def _choose_one(faces: NDArray[np.intp], obvious: int | None, witnesses: NDArray[np.intp], likeness: Doubles) -> Choice:
+def _choose_one(faces: Indices, obvious: int | None, witnesses: Indices, likeness: Doubles) -> Choice:
     others = np.setdiff1d(witnesses, faces)
     if not len(others):
         if obvious is None:

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from agent.arrays import Image
-from agent.engines import Engine
 from agent.enrolment.choosing import Choice, choose
 from agent.enrolment.footage import subjects_in_footage
 from agent.enrolment.inputs import files_in, is_hidden
 from agent.enrolment.subjects import SMALLEST_FACE_PX, Subject, subjects_in_photo
 from agent.enrolment.verdicts import Enrolment, Verdict
+from agent.identity.engine import Engine
 from agent.vision.photos import PHOTO_SUFFIXES, load_photo
-from agent.vision.portraits import portrait_chip
+from agent.vision.portraits import open_portrait
 from streams.clips import CLIP_SUFFIXES, pictures
 from streams.errors import UserError
 
@@ -101,7 +101,7 @@ def _choose(engine: Engine, inputs: Sequence[_Input], known: Sequence[bytes]) ->
     if not inputs:
         return []
     chips = [subject.best.chip for item in inputs for subject in item.subjects]
-    chips += [portrait_chip(portrait) for portrait in known[:: 1 + len(known) // _MOST_WITNESSES]]
+    chips += [open_portrait(portrait, engine.detector)[0] for portrait in known[:: 1 + len(known) // _MOST_WITNESSES]]
     likeness = engine.likenesses(chips) if len(chips) > 1 else np.zeros((1, 1))
     return choose([[subject.prominence for subject in item.subjects] for item in inputs], likeness)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agent.arrays import Image
-from agent.engines import Engine
-from agent.enrolment.subjects import CLEARLY_OTHER, Shot, Subject, find_faces, prominence, separation, take_shot
-from agent.vision.faces import Detection, Detector, grey_face
+from agent.enrolment.subjects import CLEARLY_OTHER, Shot, Subject, find_faces, prominence, take_shot
+from agent.identity.engine import Engine
+from agent.vision.faces import Detection, Detector, grey_face, separation
 from agent.vision.portraits import MAX_PORTRAITS
 
 _INTERVAL_S = 0.06
@@ -58,8 +58,8 @@ def _follow(detector: Detector, pictures: Iterable[tuple[float, Image]]) -> list
             continue
         recent_s, previous_s = min(previous_s, time_s - _LONGEST_GAP_S), time_s
         for face in find_faces(detector, image):
-            near = [t for t in trails if recent_s <= t.last_s < time_s and separation(t.face, face) < 0.6]
-            trail = min(near, key=lambda trail: separation(trail.face, face), default=None)
+            near = [t for t in trails if recent_s <= t.last_s < time_s and separation(t.face.box, face.box) < 0.6]
+            trail = min(near, key=lambda trail: separation(trail.face.box, face.box), default=None)
             if trail is None:
                 trails.append(trail := _Trail(face, time_s))
             trail.extend(detector, image, face, time_s)

@@ -1,14 +1,14 @@
 """The people whom one photo shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from agent.arrays import Image
 from agent.vision.faces import Detection, Detector, cut_chip
-from agent.vision.portraits import cut_portrait
+from agent.vision.portraits import cut_portrait, open_portrait
 from agent.vision.quality import Quality, measure
 
 SMALLEST_FACE_PX = 28
@@ -57,16 +57,11 @@ def find_faces(detector: Detector, image: Image, smallest_share: float = _SMALLE
 
 
 def take_shot(detector: Detector, image: Image, face: Detection, time_s: float = 0.0) -> Shot:
-    """Align the face as the tracker will align it at the door."""
-    closer = [other for other in detector.follow(image, face.box) if separation(face, other) < 0.3]
-    face = min(closer, key=lambda other: separation(face, other), default=face)
-    chip = cut_chip(image, face.landmarks)
-    return Shot(cut_portrait(image, face), chip, measure(chip, face), time_s)
-
-
-def separation(a: Detection, b: Detection) -> float:
-    """From centre to centre, in face heights."""
-    return float(np.hypot(*(a.box[:2] + a.box[2:] / 2 - b.box[:2] - b.box[2:] / 2)) / max(a.box[3], b.box[3]))
+    portrait = cut_portrait(image, face)
+    chip, found = open_portrait(portrait, detector)  # judged as the gallery will see it
+    if not found.score:
+        chip, found = cut_chip(image, face.landmarks), face
+    return Shot(portrait, chip, replace(measure(chip, found), height_px=float(face.box[3])), time_s)
 
 
 def prominence(face: Detection, image: Image) -> float:

@@ -105,7 +105,7 @@ def test_someone_there_from_the_start_is_sent_and_followed(tmp_path):
 def test_a_calm_scene_is_hardly_decoded_and_gives_only_heartbeats(tmp_path, encoding):
     frames, decoded = watch(film_visit(tmp_path / "a.mkv", {}, 20, **ENCODINGS[encoding][1]))
     assert not any(frame.patches for frame in frames[1:])
-    assert 0.99 < min(gaps_s := np.diff([frame.time_s for frame in frames])) <= max(gaps_s) < 2.01
+    assert 0.99 < min(gaps_s := np.diff([frame.time_s for frame in frames])) <= max(gaps_s) < 3.01
     assert decoded < 0.45
 
 
