@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from agent.evaluation.methods import Method, Scorer
-from agent.evaluation.metrics import FALSE_RATES, Curve, Trial
+from agent.evaluation.metrics import FALSE_RATES, Curve, Trial, open_set_curve
 from agent.evaluation.sequences import FaceSequence, People
 
 
@@ -30,11 +30,13 @@ class Experiment:
 
     @cached_property
     def open_set(self) -> Curve | None:
-        """If no probe is a stranger's, strangers are made by enrolling only every second person."""
+        """If no probe is a stranger's, strangers are made by enrolling each half of the gallery in turn."""
         if not self.trial.enrolled.all():
-            return self.trial.open_set()
-        half = dict(list(self.gallery.items())[::2])
-        return self._try(self.method.enrol(half), half, self.probes).open_set() if len(half) > 1 else None
+            return open_set_curve([self.trial])
+        halves = [dict(list(self.gallery.items())[start::2]) for start in (0, 1)]
+        if len(halves[1]) < 2:  # among one person, a posterior or a vote is always certain
+            return None
+        return open_set_curve([self._try(self.method.enrol(half), half, self.probes) for half in halves])
 
     def as_json(self) -> dict[str, object]:
         """Rates run from 0 to 1. A curve that the data cannot give is null."""

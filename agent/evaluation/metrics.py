@@ -1,5 +1,6 @@
 """Rank 1, the ROC and open-set rates, from a table of scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,10 +35,13 @@ class Trial:
         """Over pairs of a probe and a person: wrong pairs accepted against right pairs accepted."""
         return Curve.of(self.scores[self.same], self.scores[~self.same])
 
-    def open_set(self) -> "Curve | None":
-        """Over probes: strangers given a name against enrolled people given their own."""
-        best = self.scores.max(axis=1)
-        return Curve.of(np.where(self.margins() > 0, best, -np.inf)[self.enrolled], best[~self.enrolled])
+
+def open_set_curve(trials: Sequence[Trial]) -> "Curve | None":
+    """Over probes: strangers given a name against enrolled people given their own."""
+    best = np.concatenate([trial.scores.max(axis=1) for trial in trials])
+    right = np.concatenate([trial.margins() > 0 for trial in trials])
+    enrolled = np.concatenate([trial.enrolled for trial in trials])
+    return Curve.of(np.where(right, best, -np.inf)[enrolled], best[~enrolled])
 
 
 @dataclass(frozen=True, eq=False)

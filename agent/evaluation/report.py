@@ -98,8 +98,8 @@ def _over_time(experiment: Experiment, index: int) -> str:
         axes.legend(lines, ["nearest others", "the right person"][-len(lines) :], frameon=False)
 
     what = "Posterior" if nats else "Score"
-    caption = f"The hardest probe, of {probe.person} ({probe.path.name})."
-    caption += " Equal priors, no stranger hypothesis." if nats else " This method has no posterior."
+    caption = f"The hardest probe: {probe.path.parent.name}/{probe.path.name}."
+    caption += " Among the enrolled only." if nats else " This method has no posterior."
     return _section(f"{what} over time", caption, _plot(draw, "Faces seen", what, percent=bool(nats)))
 
 

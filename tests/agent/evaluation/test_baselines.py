@@ -52,6 +52,13 @@ def test_the_high_pass_ignores_an_offset_and_the_quotient_a_gain():
     )
 
 
+def test_without_strangers_everybody_is_tried_both_enrolled_and_as_a_stranger():
+    people = orl_faces()[:4]
+    gallery = by_person(sequence(person, faces[::2]) for person, faces in enumerate(people))
+    probes = [sequence(person, people[shown][1::2]) for person, shown in enumerate([0, 1, 2, 1])]
+    assert Experiment(METHODS["gsim"], gallery, probes).open_set.at(1) == 3 / 4
+
+
 @pytest.mark.parametrize("name", METHODS)
 def test_every_method_beats_chance_and_takes_single_and_black_faces(name):
     people = orl_faces()[:6]

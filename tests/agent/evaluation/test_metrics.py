@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from agent.evaluation.metrics import Curve, Trial
+from agent.evaluation.metrics import Curve, Trial, open_set_curve
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -22,9 +22,9 @@ def test_ties_wrong_names_and_faceless_probes_are_misses_and_strangers_set_the_t
     scores = np.array([[9, 1], [1, 3], [8, 8], [7, 6], [-np.inf, -np.inf], [5, 0], [0, 2]])
     trial = Trial(scores, np.array([0, 1, 0, 1, 0, -1, -1])[:, None] == [0, 1])
     assert trial.rank1() == pytest.approx(2 / 5)
-    assert [trial.open_set().at(rate) for rate in (0, 0.5, 1)] == pytest.approx([1 / 5, 2 / 5, 2 / 5])
+    assert [open_set_curve([trial]).at(rate) for rate in (0, 0.5, 1)] == pytest.approx([1 / 5, 2 / 5, 2 / 5])
 
 
 def test_a_gallery_of_one_has_no_curves():
     trial = Trial(np.array([[0.3]]), np.array([[True]]))
-    assert (trial.rank1(), trial.roc(), trial.open_set()) == (1, None, None)
+    assert (trial.rank1(), trial.roc(), open_set_curve([trial])) == (1, None, None)
