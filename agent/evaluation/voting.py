@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from agent.arrays import Doubles, Floats, Image, Indices
-from agent.views.bayes import RIDGE, VIEWS, pixels
+from agent.views.bayes import RIDGE, VIEWS, FeatureSpace, pixels
 from agent.views.discriminant import class_means, null_space_discriminant, principal_axes
 from agent.views.learning import cluster
 
@@ -21,7 +20,8 @@ def _fisherfaces(faces: Floats, people: Indices) -> Floats:
     means, within = class_means(faces @ components, people)
     axes, variances = principal_axes(within)
     whitening = axes.T / np.sqrt(variances) if len(axes) else np.eye(components.shape[1], dtype=np.float32)
-    return components @ whitening @ principal_axes((means - means.mean(axis=0)) @ whitening)[0].T
+    parting, _ = principal_axes((means - means.mean(axis=0)) @ whitening)
+    return np.asarray(components @ whitening @ parting.T, np.float32)
 
 
 def _null_space(faces: Floats, people: Indices) -> Floats:
@@ -37,12 +37,11 @@ class Voting:
         exemplars = [np.concatenate([_exemplars(pixels(faces), seed) for faces in person]) for person in gallery]
         self._owners = np.repeat(np.arange(len(gallery)), [len(own) for own in exemplars])
         faces = np.concatenate(exemplars)
-        self._axes = _SPACES[space](faces, self._owners)
-        self._exemplars = faces @ self._axes
+        self._space = FeatureSpace(_SPACES[space](faces, self._owners), faces)
 
     def scores(self, faces: Image) -> Doubles:
         """(people,): each person's share of the votes. Nearness, worth under half a vote, settles a tie."""
-        distances = cdist(pixels(faces) @ self._axes, self._exemplars)
+        distances = self._space.squared_distances(pixels(faces))
         nearest = np.minimum.reduceat(distances, np.flatnonzero(np.diff(self._owners, prepend=-1)), axis=1)
         votes = np.bincount(nearest.argmin(axis=1), minlength=nearest.shape[1])
         return np.asarray((votes - 0.5 * nearest.sum(axis=0) / (nearest.sum() + 1e-9)) / len(faces))

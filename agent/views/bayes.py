@@ -14,14 +14,17 @@ from agent.views import recursion
 from agent.views.discriminant import class_means, null_space_discriminant
 from agent.views.learning import learn_views
 from agent.views.subspaces import log_inverse_squares
+from agent.vision.matcher import unit
 
 VIEWS = 9
 VIEW_DIMENSIONS = 5
+VIEW_SHARPNESS = 6
+"""The power of Eq. 7. All the distances are much alike, so at 1 a path can sit in the wrong view at little cost."""
 RIDGE = 0.1
 FEWEST_IN_A_VIEW = 10
 FACE_SIZE_PX = (23, 28)
-_DETAIL_PX = 1.5
-_LEAST_CONTRAST = 0.055
+_DETAIL_PX = 2.0
+_LEAST_CONTRAST = 0.03
 
 
 def pixels(faces: Image) -> Floats:
@@ -31,6 +34,22 @@ def pixels(faces: Image) -> Floats:
     detail = scaled - gaussian_filter(scaled, _DETAIL_PX, axes=(1, 2))
     contrast = np.sqrt(gaussian_filter(detail * detail, _DETAIL_PX, axes=(1, 2)) + _LEAST_CONTRAST**2)
     return np.asarray(detail / contrast, np.float32).reshape(len(faces), -1)
+
+
+class FeatureSpace:
+    """Some reference faces along the axes of a subspace."""
+
+    def __init__(self, axes: Floats, references: Floats) -> None:
+        self._axes, self._origin = axes, references.mean(axis=0)
+        self._references = self._directions(references)
+
+    def squared_distances(self, faces: Floats) -> Doubles:
+        """(faces, references): the distance in feature space."""
+        return np.asarray(cdist(self._directions(faces), self._references, "sqeuclidean"), np.float64)
+
+    def _directions(self, faces: Floats) -> Floats:
+        """Unscaled, a washed-out face lies near the origin, and so nearest to whoever is most average."""
+        return unit((faces - self._origin) @ self._axes)
 
 
 class BayesRecogniser:
@@ -45,7 +64,7 @@ class BayesRecogniser:
         for view in range(len(self.views.means)):
             members = _members(view_of == view, log_views[:, view], people)
             axes = null_space_discriminant(faces[members], people[members], RIDGE)
-            self._spaces.append((axes, class_means(faces[members], people[members])[0] @ axes))
+            self._spaces.append(FeatureSpace(axes, class_means(faces[members], people[members])[0]))
 
     def scores(self, faces: Image) -> Doubles:
         """(people,): the log posterior after the whole sequence, Eq. 2."""
@@ -58,8 +77,8 @@ class BayesRecogniser:
     def log_emissions(self, faces: Image) -> Doubles:
         """(faces, people, views): Eq. 6, the product of Eqs. 7 and 8."""
         rows = pixels(faces)
-        who = [log_inverse_squares(cdist(rows @ axes, centres, "sqeuclidean")) for axes, centres in self._spaces]
-        return np.stack(who, axis=2) + self.views.log_probabilities(rows)[:, None]
+        who = np.stack([log_inverse_squares(space.squared_distances(rows)) for space in self._spaces], axis=2)
+        return who + log_softmax(VIEW_SHARPNESS * self.views.log_probabilities(rows), axis=1)[:, None]
 
     def _log_posteriors(self, faces: Image) -> Doubles:
         log_emissions = self.log_emissions(faces)

@@ -9,7 +9,7 @@ def principal_axes(centred: Floats, most: int | None = None) -> tuple[Floats, Fl
     """The rows' axes, (axes, features), and the mean square along each, largest first; none of them without any."""
     wide = len(centred) < centred.shape[1]
     squares, axes = np.linalg.eigh(np.asarray(centred @ centred.T if wide else centred.T @ centred, np.float64))
-    keep = np.flatnonzero(squares > 1e-6 * squares[-1] + 1e-12)[::-1][:most]
+    keep = np.flatnonzero(squares > 1e-6 * squares.max(initial=0) + 1e-12)[::-1][:most]
     squares, axes = squares[keep], axes[:, keep].T
     if wide:
         axes = axes @ centred / np.sqrt(squares)[:, None]

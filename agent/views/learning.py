@@ -14,6 +14,7 @@ NEIGHBOURS = 12
 EMBEDDING_DIMENSIONS = 3
 REJECTED = -1
 _FACES_BETWEEN_UPDATES = 100
+_SETTLED_FACES = 1000
 _MOST_EMBEDDED = 800
 _OUTLIER_DEVIATIONS = 3.0
 
@@ -42,12 +43,17 @@ def learn_views(sequences: Sequence[Floats], views: int, dimensions: int, seed: 
     labels[order[0]][sample] = cluster(sequences[order[0]][sample], views, seed)
     everything = np.concatenate(sequences)
     means, bases = _subspaces(everything, np.concatenate(labels), dimensions)
+    seen = fitted = 0
     for index in order:
         for start in range(0, len(sequences[index]), _FACES_BETWEEN_UPDATES):
             part = np.s_[start : start + _FACES_BETWEEN_UPDATES]
             nearest = _assign(distances_from(means, bases, sequences[index][part]))
             labels[index][part] = np.where(labels[index][part] == REJECTED, nearest, labels[index][part])
-            means, bases = _subspaces(everything, np.concatenate(labels), dimensions)
+            seen += len(nearest)
+            # Settled views wait until they have grown by a tenth, which keeps the time linear in the faces.
+            if seen <= _SETTLED_FACES or seen >= 1.1 * fitted or seen == len(everything):
+                means, bases = _subspaces(everything, np.concatenate(labels), dimensions)
+                fitted = seen
     return Views(means, bases, count_transitions(labels, len(means))), labels
 
 

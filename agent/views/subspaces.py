@@ -25,9 +25,11 @@ class Views:
 
 def distances_from(means: Floats, bases: Floats, faces: Floats) -> Doubles:
     """(faces, views): the squared distance from each view's feature space."""
-    centred = faces - means[:, None]
-    inside = centred @ bases.transpose(0, 2, 1)
-    return np.asarray(np.square(centred).sum(axis=2) - np.square(inside).sum(axis=2), np.float64).clip(0).T
+    distances = np.empty((len(faces), len(means)))
+    for view, (mean, basis) in enumerate(zip(means, bases, strict=True)):
+        centred = faces - mean
+        distances[:, view] = np.square(centred).sum(axis=1) - np.square(centred @ basis.T).sum(axis=1)
+    return distances.clip(0)
 
 
 def log_inverse_squares(squared_distances: Doubles) -> Doubles:

@@ -10,7 +10,7 @@ from agent.arrays import Doubles, Floats, Image
 from agent.model_files import load_arrays, save_arrays
 from agent.views.subspaces import Views
 from agent.vision.classic_features import WORKING_PX, pose, texture, working_face
-from agent.vision.matcher import Description
+from agent.vision.matcher import Description, unit
 
 SHIPPED = Path(__file__).parents[1] / "assets" / "views.npz"
 FORMAT = 1
@@ -99,7 +99,3 @@ class ClassicMatcher:
         centred = model.shared.project(np.array([texture(face) for face in faces])) - model.offsets[:, None]
         vectors = unit(centred - centred @ model.nuisance.transpose(0, 2, 1) @ model.nuisance)
         return model.views.log_probabilities(np.array([pose(face) for face in faces])), vectors
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12), np.float32)

@@ -25,8 +25,9 @@ class Aligner:
     steps: Floats
     """(steps, features, 10): from what a step sees to how far the landmarks lie from their places in a chip."""
     judge: Floats
-    """(features, hidden units) and `verdict`, (hidden units + 1,): from the last step's view to a face's log odds."""
+    """(features, units): the hidden layer of a small network that looks at what the last step saw."""
     verdict: Floats
+    """(units + 1,): from that layer, and a constant, to the log odds of a face."""
 
     @classmethod
     def load(cls, path: Path = SHIPPED) -> "Aligner":

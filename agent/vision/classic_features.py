@@ -77,8 +77,8 @@ def _binary_patterns(face: Floats) -> Iterator[Floats]:
     shifted = sliding_window_view(cv2.copyMakeBorder(smooth, 2, 2, 2, 2, cv2.BORDER_REPLICATE), face.shape)
     pool = pooling(_TEXTURE_CELLS, WORKING_PX)
     for ring in _NEIGHBOURS:
-        codes = sum((shifted[2 + y, 2 + x] > smooth).astype(np.uint8) << bit for bit, (y, x) in enumerate(ring))
-        present = (codes == np.arange(16, dtype=np.uint8)[:, None, None]).astype(np.float32)
+        codes = sum(np.greater(shifted[2 + y, 2 + x], smooth) * np.uint8(1 << bit) for bit, (y, x) in enumerate(ring))
+        present = np.equal(codes, np.arange(16, dtype=np.uint8)[:, None, None]).astype(np.float32)
         yield _PATTERN_WEIGHT * np.sqrt(pool @ present @ pool.T)
 
 

@@ -72,7 +72,8 @@ def filmed(grey: Floats, span_px: float, rng: Generator) -> Floats:
     if rng.uniform() < 0.3:
         seen = cv2.blur(seen, (3, 1)) * rng.uniform(0.3, 1)
     noisy = seen + rng.uniform(0, 3) * rng.standard_normal(seen.shape, np.float32)
-    jpeg = cv2.imencode(".jpg", noisy.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, rng.integers(45, 98)])
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 98))]
+    jpeg = cv2.imencode(".jpg", noisy.clip(0, 255).astype(np.uint8), quality)
     decoded = np.asarray(cv2.imdecode(jpeg[1], cv2.IMREAD_GRAYSCALE), np.float32)
     return np.asarray(cv2.resize(decoded, grey.shape, interpolation=cv2.INTER_CUBIC).clip(0, 255), np.float32)
 
@@ -85,7 +86,7 @@ def reshaping(size_px: int, span_px: float, amount_px: float, rng: Generator) ->
 def turning(size_px: int, span_px: float, deviation_deg: float, rng: Generator) -> Floats:
     """(n, n, 2): the flow of a small random turn and nod of the head, about the level of the eyes."""
     depth = _depth(size_px, span_px) - np.float32(60 * size_px / span_px)
-    return depth[..., None] * np.radians(rng.normal(0, deviation_deg, 2)).astype(np.float32)
+    return np.asarray(depth[..., None] * np.radians(rng.normal(0, deviation_deg, 2)).astype(np.float32))
 
 
 def flowed(grey: Floats, flow: Floats) -> Floats:

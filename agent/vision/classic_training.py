@@ -79,7 +79,7 @@ def _cohort(people: People, simulated: int, rng: Generator) -> tuple[list[Floats
 
 def _look_alike(chips: Sequence[Image], rng: Generator) -> Iterator[Floats]:
     shape = simulation.reshaping(WORKING_PX, CHIP_PX, 2, rng)
-    for index in np.resize(rng.permutation(len(chips)), _FACES_EACH):
+    for index in np.resize(rng.permutation(len(chips)), _FACES_EACH).tolist():
         face = working_face(chips[index])
         face = np.fliplr(face).copy() if rng.uniform() < 0.5 else face
         face = _nudged(simulation.flowed(face, shape + simulation.turning(WORKING_PX, CHIP_PX, 6, rng)), rng)
@@ -90,5 +90,5 @@ def _look_alike(chips: Sequence[Image], rng: Generator) -> Iterator[Floats]:
 def _nudged(face: Floats, rng: Generator) -> Floats:
     """As the aligner might have left it."""
     transform = cv2.getRotationMatrix2D((WORKING_PX / 2, WORKING_PX * 0.6), rng.normal(0, 1.5), rng.normal(1, 0.025))
-    transform[:, 2] += rng.normal(0, 0.5, 2)
+    transform[:, 2] = transform[:, 2] + rng.normal(0, 0.5, 2)
     return np.asarray(cv2.warpAffine(face, transform, face.shape, borderMode=cv2.BORDER_REPLICATE), np.float32)

@@ -8,11 +8,10 @@ import numpy as np
 
 from agent.arrays import Floats, Image
 from agent.vision.classic_aligner import Aligner, moved
-from agent.vision.faces import CHIP_LANDMARKS, Detection, similarity_transform
+from agent.vision.faces import BOX_IN_CHIP, CHIP_LANDMARKS, Detection, distinct, separation, similarity_transform
 
-# Where the two kinds of box lie in a chip: x, y, width, height.
-_FACE_BOX = np.array([15.5, 11.5, 81, 108], np.float32)
 _CASCADE_BOX = np.array([5, 11, 102, 102], np.float32)
+"""Where the cascade's box lies in a chip."""
 _CASCADE_PX = 20
 _REGISTERED_PX = 54
 """The height of the faces that the aligner learnt from."""
@@ -20,6 +19,11 @@ _REACH = 1.1
 """How far from a box's centre a face is looked for, in heights."""
 _LEAST_SCORE = 0.5
 _SURE_SCORE = 0.75
+_TRUSTED_MOVE = 0.2
+"""In heights. From further away the aligner can settle on half a face, so the cascade is asked as well."""
+_LEAST_HEIGHT_PX = 17
+"""Well under the 20 pixels of the smallest faces that the judge learnt from, any two dark spots pass for eyes."""
+# The judge has seen only simulated clutter and is too sure of itself on real scenes, so its odds are tempered.
 _EVEN_LOG_ODDS = 2.0
 _LOG_ODDS_SCALE = 1.5
 
@@ -35,12 +39,12 @@ class ViolaJones:
         return self._search(image, smallest_px, max(image.shape))
 
     def follow(self, image: Image, expected: Floats) -> list[Detection]:
-        face = self._register(image, _landmarks_in(expected, _FACE_BOX))
-        if face and face.score >= _SURE_SCORE:
-            return [face]
-        window, x, y = _around(image, expected[:2] + expected[2:] / 2, expected[3])
+        face = self._register(image, _landmarks_in(expected, BOX_IN_CHIP))
+        if face and face.score >= _SURE_SCORE and separation(face.box, expected) < _TRUSTED_MOVE:
+            return _likely([face])
+        window, x, y = _around(image, expected)
         found = [near.mapped(1, x, y) for near in self._search(window, 0.75 * expected[3], 1.4 * expected[3])]
-        return _distinct([*found, face])
+        return _likely([*found, face])
 
     def _search(self, image: Image, smallest_px: float, largest_px: float) -> list[Detection]:
         scale = _CASCADE_PX / (max(smallest_px, 12) * 0.85)
@@ -53,12 +57,12 @@ class ViolaJones:
         # return them in any order, and a replay must give the same events each time.
         boxes, _ = cv2.groupRectangles(sorted(np.asarray(hits).tolist() * 2), 1)
         proposals = np.array(boxes, np.float32) / scale
-        return _distinct([self._register(image, _landmarks_in(box, _CASCADE_BOX)) for box in proposals])
+        return _likely([self._register(image, _landmarks_in(box, _CASCADE_BOX)) for box in proposals])
 
     def _register(self, image: Image, landmarks: Floats) -> Detection | None:
         """The face that the aligner settles on. The second pass forgets where the first one began."""
         box = _box_around(landmarks)
-        window, x, y = _around(image, box[:2] + box[2:] / 2, box[3])
+        window, x, y = _around(image, box)
         scale = _REGISTERED_PX / max(float(box[3]), 1)
         if min(window.shape[:2]) * scale < _CASCADE_PX:
             return None
@@ -69,13 +73,14 @@ class ViolaJones:
         return Detection(_box_around(found), found, score).mapped(1 / scale, x, y)
 
 
-def _around(image: Image, centre: Floats, height_px: float) -> tuple[Image, int, int]:
-    """The part of the picture that is within reach of a point, and its corner."""
-    left, top, right, bottom = (max(round(at + side * _REACH * height_px), 0) for side in (-1, 1) for at in centre)
+def _around(image: Image, box: Floats) -> tuple[Image, int, int]:
+    """The part of the picture that is within reach of a box, and its corner."""
+    left, top, right, bottom = (max(round(at + side * _REACH * box[3]), 0) for side in (-1, 1) for at in _centre(box))
     return image[top:bottom, left:right], left, top
 
 
 def _resized(image: Image, scale: float) -> Image:
+    """In grey, and by exactly `scale`: rounding the size would shift the landmarks."""
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=method), np.uint8)
@@ -88,18 +93,20 @@ def _brightened(grey: Image) -> Image:
 
 def _landmarks_in(box: Floats, box_in_chip: Floats) -> Floats:
     """Where an average, upright face would have its landmarks."""
-    centred = CHIP_LANDMARKS - (box_in_chip[:2] + box_in_chip[2:] / 2)
-    return np.asarray(centred * (box[3] / box_in_chip[3]) + box[:2] + box[2:] / 2, np.float32)
+    centred = CHIP_LANDMARKS - _centre(box_in_chip)
+    return np.asarray(centred * (box[3] / box_in_chip[3]) + _centre(box), np.float32)
 
 
 def _box_around(landmarks: Floats) -> Floats:
     from_chip = similarity_transform(CHIP_LANDMARKS, landmarks)
-    size = _FACE_BOX[2:] * np.hypot(*from_chip[0, :2])
-    return np.concatenate([moved(_FACE_BOX[:2] + _FACE_BOX[2:] / 2, from_chip) - size / 2, size])
+    size = BOX_IN_CHIP[2:] * np.hypot(*from_chip[0, :2])
+    return np.concatenate([moved(_centre(BOX_IN_CHIP), from_chip) - size / 2, size])
 
 
-def _distinct(candidates: list[Detection | None]) -> list[Detection]:
-    """The likely faces, best first, and each only once."""
-    faces = [face for face in candidates if face]
-    boxes, scores = [face.box.tolist() for face in faces], [face.score for face in faces]
-    return [faces[index] for index in cv2.dnn.NMSBoxes(boxes, scores, _LEAST_SCORE, 0.3)]
+def _centre(box: Floats) -> Floats:
+    return np.asarray(box[:2] + box[2:] / 2, np.float32)
+
+
+def _likely(candidates: list[Detection | None]) -> list[Detection]:
+    faces = [face for face in candidates if face and face.box[3] >= _LEAST_HEIGHT_PX]
+    return distinct([face for face in faces if face.score > _LEAST_SCORE])
