@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.arrays import Doubles, Indices
-from agent.enrolment.subjects import CLEARLY_OTHER
 
+CLEARLY_OTHER = -3.0
+"""Two faces whose likeness, in log-odds, is under this are taken for two people."""
 DOMINANCE = 1.6
 """How many times as prominent as anyone else a subject must be to be the obvious one."""
 _GROUP_VOTE = 0.5  # for a face that is not the obvious one of its photo
-_CLEAR_LEAD = 2.0  # in log-odds
+# In log-odds.
+_CLEAR_LEAD = 2.0
+_ODD_ONE_OUT = 12.0
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,12 @@ def _choose_one(faces: Indices, obvious: int | None, witnesses: Indices, likenes
         return Choice(obvious, "" if len(faces) == 1 else f"by far the most prominent of {len(faces)} people")
     fits = np.median(likeness[np.ix_(faces, others)], axis=1)
     best, *rest = np.argsort(fits)[::-1].tolist()
-    if fits[best] < CLEARLY_OTHER:
+    # Where the others agree closely among themselves, a face that is merely doubtful is the odd one out.
+    mutual = likeness[np.ix_(others, others)][np.triu_indices(len(others), 1)]
+    if fits[best] < CLEARLY_OTHER or (len(mutual) and fits[best] < min(0, np.median(mutual) - _ODD_ONE_OUT)):
         return Choice(None, "it shows someone other than this person's other photos do")
     if not rest:
-        return Choice(best, "")
+        return Choice(best, "" if fits[best] > 0 else "not much like the other photos: check that it is them")
     if fits[best] > 0 and fits[best] - fits[rest[0]] >= _CLEAR_LEAD:
         return Choice(best, f"the one of {len(faces)} people who matches the other photos")
     if best == obvious:

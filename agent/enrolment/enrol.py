@@ -87,7 +87,7 @@ def _judge(engine: Engine, inputs: Sequence[_Input | Verdict], known: Sequence[b
 
 def _screen(item: _Input, seen: dict[bytes, str]) -> _Input | Verdict:
     if not item.subjects:
-        return Verdict(item.source, "refused", "no face found")
+        return Verdict(item.source, "refused", f"no face found of {SMALLEST_FACE_PX} px or more")
     if len(item.subjects) > MOST_FACES:
         return Verdict(item.source, "refused", f"a crowd of more than {MOST_FACES} people: crop it")
     portraits = [subject.best.portrait for subject in item.subjects]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agent.arrays import Image
-from agent.enrolment.subjects import CLEARLY_OTHER, Shot, Subject, find_faces, prominence, take_shot
+from agent.enrolment.subjects import Shot, Subject, find_faces, prominence, take_shot
 from agent.identity.engine import Engine
 from agent.vision.faces import Detection, Detector, grey_face, separation
 from agent.vision.portraits import MAX_PORTRAITS
@@ -84,12 +84,12 @@ def _regroup(engine: Engine, trails: Sequence[Subject]) -> list[Subject]:
         core = free & (trail_of == trail_of[typical]) & (likeness[typical] > 0)
         core[typical] = True
         to_core = np.median(likeness[core], axis=0)
-        members = core | (free & (trail_of == trail_of[typical]) & (to_core > CLEARLY_OTHER))
+        members = core | (free & (trail_of == trail_of[typical]) & (to_core > 0))
         for trail in np.unique(trail_of[free & ~members]):
-            # Another trail must really look like them, and nobody is in two places at once.
-            others = free & ~members & (trail_of == trail) & (to_core > CLEARLY_OTHER)
-            if others.any() and np.median(to_core[others]) > 0 and not np.isin(times_s[others], times_s[members]).any():
-                members |= others
+            # Most of another trail must look like them, and nobody is in two places at once.
+            others = free & ~members & (trail_of == trail)
+            if np.median(to_core[others]) > 0 and not np.isin(times_s[others], times_s[members]).any():
+                members |= others & (to_core > 0)
         chosen = _varied([shots[index] for index in np.flatnonzero(members)])
         subjects.append(Subject(chosen, float(weights[members].sum())))
         free &= ~members

@@ -12,8 +12,6 @@ from agent.vision.portraits import cut_portrait, open_portrait
 from agent.vision.quality import Quality, measure
 
 SMALLEST_FACE_PX = 28
-CLEARLY_OTHER = -3.0
-"""Two faces whose likeness, in log-odds, is under this are taken for two people."""
 _LEAST_SCORE = 0.6
 _SMALLEST_SHARE = 1 / 36
 """Of a picture's longer side. Anyone smaller is scenery, unless nobody is larger."""
@@ -47,12 +45,12 @@ def subjects_in_photo(detector: Detector, image: Image) -> list[Subject]:
         # Detectors need to see round a face, which a tight crop does not let them.
         margin = min(image.shape[:2]) // 3
         image = np.asarray(cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE), np.uint8)
-        faces = find_faces(detector, image, smallest_share=_SMALLEST_SHARE / 3)
+        faces = find_faces(detector, image, closer=4)
     return [Subject([take_shot(detector, image, face)], prominence(face, image)) for face in faces]
 
 
-def find_faces(detector: Detector, image: Image, smallest_share: float = _SMALLEST_SHARE) -> list[Detection]:
-    smallest_px = max(0.8 * SMALLEST_FACE_PX, smallest_share * max(image.shape))
+def find_faces(detector: Detector, image: Image, closer: float = 1) -> list[Detection]:
+    smallest_px = max(0.8 * SMALLEST_FACE_PX, _SMALLEST_SHARE * max(image.shape) / closer)
     return [face for face in detector.search(image, smallest_px) if face.score >= _LEAST_SCORE]
 
 

@@ -134,3 +134,14 @@ os.kill(os.getpid(), 9)
 def test_a_reader_loads_nothing_heavy():
     script = "import sys, streams.reader; print({'cv2', 'numba', 'scipy', 'PIL', 'agent'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_reader_that_was_held_up_does_not_work_through_its_backlog(rig, tmp_path):
+    reader = rig.start(write_pacing(tmp_path / "a.mp4", keyframe_every=10), loop=True)
+    before = rig.until(Delivery)
+    os.kill(reader.pid, signal.SIGSTOP)
+    time.sleep(3)
+    os.kill(reader.pid, signal.SIGCONT)
+    rig.until(Delivery, lambda delivery: delivery.frame.time_s > before.frame.time_s + 3)
+    assert len(rig.seen(Delivery)) < 10  # of the 22 that were due
+    assert rig.until(Stats, lambda stats: stats.dropped).dropped > 0
