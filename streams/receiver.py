@@ -42,6 +42,7 @@ class Receiver(threading.Thread):
         super().__init__(daemon=True)
         self._useless: str | None = None
         self._source = source
+        self._is_file = address.is_file(source)
         self._loop = loop
         self._queue = queue
         self._first_packet_s: float | None = None
@@ -60,14 +61,15 @@ class Receiver(threading.Thread):
                 failure = None
             except SourceError as error:
                 failure = error
-            if address.is_file(self._source):
+            if self._is_file:
                 self._post(Over(str(failure) if failure else None))
                 return
             self._post(Lost(str(failure or "the camera ended the stream")))
             lasted_s = time.monotonic() - started_s
             failures = 0 if lasted_s > _STEADY_S else failures + 1
             wait_s = RETRY_S[min(max(failures - 1, 0), len(RETRY_S) - 1)]
-            time.sleep(PASSWORD_RETRY_S if isinstance(failure, PasswordRefused) else max(wait_s - lasted_s, RETRY_S[0]))
+            wait_s = PASSWORD_RETRY_S if isinstance(failure, PasswordRefused) else max(wait_s - lasted_s, RETRY_S[0])
+            _wait_until(time.monotonic() + wait_s)
 
     def _play(self) -> None:
         self._useless = None
@@ -85,18 +87,24 @@ class Receiver(threading.Thread):
         start_s = None
         for chunk in source.chunks(self._end_s):
             self._first_packet_s = self._first_packet_s or chunk.arrived_s
-            start_s = chunk.arrived_s - chunk.time_s if start_s is None else start_s
+            if start_s is None:  # a looped file keeps to one clock, so that its delays do not add up
+                start_s = self._first_packet_s if self._is_file else chunk.arrived_s - chunk.time_s
             if source.runs_ahead:
-                # By the latest time so far, since packets come in decoding order.
-                time.sleep(max(start_s + self._end_s - time.monotonic(), 0))
-                chunk = Chunk(chunk.packet, chunk.time_s, time.monotonic())
+                _wait_until(due_s := start_s + self._end_s)  # by the latest time so far: packets come reordered
+                # A file stands in for a camera, whose packets would have come on time however late we are.
+                chunk = Chunk(chunk.packet, chunk.time_s, due_s if self._is_file else time.monotonic())
             self._post(chunk)
             self._end_s = source.end_s
             if self._useless:
                 raise SourceError(self._useless)
         if source.is_recording and start_s is not None:
-            time.sleep(max(start_s + self._end_s - time.monotonic(), 0))
+            _wait_until(start_s + self._end_s)
         return start_s is not None
 
     def _post(self, news: News) -> None:
         self._queue.put((self, news))
+
+
+def _wait_until(monotonic_s: float) -> None:
+    # Not `time.sleep`, which fails under libfaketime, the tests' only way to make the wall clock jump.
+    threading.Event().wait(max(monotonic_s - time.monotonic(), 0))
