@@ -16,7 +16,8 @@ def _eigenfaces(faces: Floats, people: Indices) -> Floats:
 
 def _fisherfaces(faces: Floats, people: Indices) -> Floats:
     """Linear discriminant analysis, in few enough principal components that the within-class scatter has an inverse."""
-    components = _eigenfaces(faces, people)[:, : max((len(faces) - people.max() - 1) // 2, 1)]
+    count = int(people.max()) + 1
+    components = _eigenfaces(faces, people)[:, : max((len(faces) - count) // 2, count - 1)]
     means, within = class_means(faces @ components, people)
     axes, variances = principal_axes(within)
     whitening = axes.T / np.sqrt(variances) if len(axes) else np.eye(components.shape[1], dtype=np.float32)

@@ -79,7 +79,7 @@ def _binary_patterns(face: Floats) -> Iterator[Floats]:
     for ring in _NEIGHBOURS:
         codes = sum(np.greater(shifted[2 + y, 2 + x], smooth) * np.uint8(1 << bit) for bit, (y, x) in enumerate(ring))
         present = np.equal(codes, np.arange(16, dtype=np.uint8)[:, None, None]).astype(np.float32)
-        yield _PATTERN_WEIGHT * np.sqrt(pool @ present @ pool.T)
+        yield np.asarray(_PATTERN_WEIGHT * np.sqrt(pool @ present @ pool.T), np.float32)
 
 
 def _evenly_lit(face: Floats) -> Floats:
