@@ -21,8 +21,12 @@ _TIME_BASE = Fraction(1, 90000)
 
 def sights(source: Source, lookout: Lookout) -> Iterator[Sight]:
     """All that a lookout makes of a source, to its end."""
-    for chunk in source.chunks():
-        yield from lookout.feed(chunk)
+    try:
+        for chunk in source.chunks():
+            yield from lookout.feed(chunk)
+    except SourceError:
+        yield from lookout.finish()  # what came before the fault is still good
+        raise
     yield from lookout.finish()
 
 

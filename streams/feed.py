@@ -26,6 +26,7 @@ from streams.messages import (
     pack_credit,
     parse_report,
 )
+from streams.sockets import Context, bind, open_socket
 
 QUEUED_MESSAGES = 8
 """For each reader, at each end. Only pictures can pile up, and they are large."""
@@ -41,14 +42,12 @@ class _Account:
 
 
 class Feed:
-    def __init__(self, context: "zmq.Context[zmq.Socket[bytes]]", endpoint: str) -> None:
-        self.socket = context.socket(zmq.ROUTER)
-        self.socket.linger = 0
+    def __init__(self, context: Context, endpoint: str) -> None:
+        self.socket = open_socket(context, zmq.ROUTER, wire.MAX_MESSAGE_BYTES)
         self.socket.rcvhwm = QUEUED_MESSAGES
         self.socket.maxmsgsize = MAX_PART_BYTES
         self.socket.router_handover = True  # a replaced reader takes its predecessor's name
-        self.socket.bind(endpoint)
-        self.endpoint = self.socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        self.endpoint = bind(self.socket, endpoint)
         self._accounts: dict[bytes, _Account] = {}
         self._inbox = wire.Inbox()
         self._tickets = itertools.count(random.getrandbits(62))  # unlike those of the worker before this one

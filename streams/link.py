@@ -25,6 +25,7 @@ from streams.messages import (
     pack_report,
     parse_credit,
 )
+from streams.sockets import open_socket, send
 from streams.stills import Still
 
 STATS_INTERVAL_S = 1.0
@@ -44,8 +45,7 @@ class Link:
         self._pictured_s = self._stats_s = -math.inf
         self._inbox = wire.Inbox()
         self._parent_id = os.getppid()
-        self._socket = zmq.Context().socket(zmq.DEALER)
-        self._socket.linger = 0
+        self._socket = open_socket(zmq.Context(), zmq.DEALER, wire.MAX_MESSAGE_BYTES)
         self._socket.sndhwm = QUEUED_MESSAGES
         self._socket.identity = identity(spec.camera)
         self._socket.probe_router = True  # tells the worker of every connection
@@ -110,12 +110,11 @@ class Link:
             self._send(self.state)
 
     def _send(self, report: Report) -> None:
-        while self._spec.replay and not isinstance(report, Stats) and not self._socket.poll(1000, zmq.POLLOUT):
+        """Live, what a worker that is away or stuck cannot take is dropped: when it is back, it asks afresh."""
+        parts = pack_report(report)
+        while not send(self._socket, *parts) and self._spec.replay and not isinstance(report, Stats):
+            self._socket.poll(round(1000 * STATS_INTERVAL_S), zmq.POLLOUT)
             self._exit_if_orphaned()
-        try:
-            self._socket.send_multipart(pack_report(report), zmq.NOBLOCK, copy=False)
-        except zmq.Again:  # the worker is away or stuck; when it is back, it asks afresh
-            return
 
     def _exit_if_orphaned(self) -> None:
         parent = multiprocessing.parent_process()  # Windows keeps a dead parent's id, so ask this way too

@@ -12,7 +12,6 @@ from streams.frames import Box, Frame, Image, Patch, Request
 
 MAX_PART_BYTES = 128 << 20
 """Holds the largest picture that a reader decodes."""
-Part = bytes | memoryview
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def parse_credit(header: wire.Message) -> Credit:
     return Credit(int(header["ticket"]), request, bool(header["fresh"]), wish)
 
 
-def pack_report(report: Report) -> list[Part]:
+def pack_report(report: Report) -> list[bytes]:
     """The camera is left out: the socket's identity says it."""
     images: list[Image] = []
     values: Sequence[object]
@@ -148,10 +147,10 @@ def pack_report(report: Report) -> list[Part]:
         values = report.time_s, report.pixels.shape[1], report.pixels.shape[0], report.scale
     else:
         values = astuple(report)[1:]
-    return [wire.pack({"type": type(report).__name__, "values": values}), *(image.data for image in images)]
+    return [wire.pack({"type": type(report).__name__, "values": values}), *(image.tobytes() for image in images)]
 
 
-def parse_report(camera: str, header: wire.Message, parts: Sequence[Part]) -> Report:
+def parse_report(camera: str, header: wire.Message, parts: Sequence[memoryview]) -> Report:
     values = header["values"]
     if header["type"] == Delivery.__name__:
         time_s, width, height, boxes, changed, arrived_s = values
@@ -180,7 +179,7 @@ def _boxes(values: Any) -> tuple[Box, ...]:
     return tuple(Box(*map(int, box)) for box in values)
 
 
-def _image(part: Part, width: int, height: int) -> Image:
+def _image(part: memoryview, width: int, height: int) -> Image:
     if min(width, height) < 1:
         raise ValueError("an empty picture")
     return np.frombuffer(part, np.uint8).reshape(height, width, 3)

@@ -26,7 +26,7 @@ _RTSP_OPTIONS = {
     "allowed_media_types": "video",
     "probesize": "32",  # the session's description names the codec; probing would only delay the first frame
 }
-_HTTP_OPTIONS = {"analyzeduration": "500000"}
+_HTTP_OPTIONS = {"analyzeduration": "500000", "fpsprobesize": "0"}
 _PROTOCOL_OPTIONS = {"rtsp": _RTSP_OPTIONS, "rtsps": _RTSP_OPTIONS, "http": _HTTP_OPTIONS, "https": _HTTP_OPTIONS}
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg will gladly film a text file
 
@@ -77,14 +77,17 @@ class Source:
         """The packets in decoding order. The first picture's time is `start_s`."""
         rate = float(self._stream.guessed_rate or 0)
         timeline = _Timeline(start_s, 1 / (rate if 1 <= rate <= 240 else _FALLBACK_RATE), self.is_recording)
+        # Motion JPEG over HTTP carries no times, and FFmpeg would make up 25 a second.
+        timeless = self._container.format.name == "mpjpeg" and not self.is_recording
         try:
             for packet in self._container.demux(self._stream):
                 if packet.size:
                     self.received += 1
-                    time_s = timeline.place(packet)
+                    arrived_s = time.monotonic()
+                    time_s = timeline.place(arrived_s if timeless else _stamp_s(packet), packet)
                     packet.pts, packet.dts = round(time_s * 1e6), None
                     self.end_s = max(self.end_s, time_s + timeline.step_s)
-                    yield Chunk(packet, time_s, time.monotonic())
+                    yield Chunk(packet, time_s, arrived_s)
         except (av.FFmpegError, OSError) as error:
             raise _explain(error, "the picture froze: the camera stopped sending") from None
 
@@ -98,13 +101,11 @@ class _Timeline:
         self._offset_s: float | None = None
         self._latest_s = start_s - step_s
 
-    def place(self, packet: "av.Packet[Any]") -> float:
+    def place(self, stamp_s: float | None, packet: "av.Packet[Any]") -> float:
         time_s = self._latest_s + self.step_s
-        stamp = packet.dts if packet.pts is None else packet.pts
         if packet.is_discard:  # cut from a trimmed file: decoded for the sake of later pictures, but never shown
             return time_s
-        if stamp is not None:
-            stamp_s = stamp * packet.time_base.numerator / packet.time_base.denominator
+        if stamp_s is not None:
             back_s, ahead_s = self._reach_s
             if packet.is_keyframe:  # reordered pictures step back, but a keyframe never does
                 back_s = 0.0
@@ -113,6 +114,11 @@ class _Timeline:
             time_s = stamp_s + self._offset_s
         self._latest_s = max(self._latest_s, time_s)
         return time_s
+
+
+def _stamp_s(packet: "av.Packet[Any]") -> float | None:
+    stamp = packet.dts if packet.pts is None else packet.pts
+    return None if stamp is None else stamp * packet.time_base.numerator / packet.time_base.denominator
 
 
 def _open(source: str) -> InputContainer:

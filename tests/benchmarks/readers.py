@@ -17,6 +17,7 @@ from agent import environment
 from streams.clips import pictures
 from streams.frames import Request
 from streams.messages import CameraDown, CameraUp, Delivery, Ended, Stats
+from tests.benchmarks.daemons import cpu_s
 from tests.helpers.readers import Rig
 from tests.helpers.rtsp import RtspServer
 from tests.helpers.videos import write_video
@@ -31,12 +32,8 @@ def decoding_cost(video):
     return (time.process_time() - start_s) / length_s, length_s
 
 
-def memory_mb(process, field="Pss"):
-    return int(re.search(rf"^{field}:\s+(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text(), re.M)[1]) / 1024
-
-
-def cpu_s(process):
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat")) / 1e9
+def own_memory_mb(process):
+    return int(re.search(r"^Anonymous:\s+(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text(), re.M)[1]) / 1024
 
 
 def follow(rig, reader):
@@ -44,20 +41,17 @@ def follow(rig, reader):
     start_s = None
     while not isinstance(report := rig.feed.receive(30), Ended | None):
         if isinstance(report, Delivery):
-            start_s = start_s or cpu_s(reader) + time.process_time()
+            start_s = start_s or cpu_s(reader.pid) + time.process_time()
             regions = tuple(box for box in report.frame.changed if box.height < report.frame.height)
             rig.feed.ask(report.camera, Request(regions, 0.13 if regions else 0.2))
-    return cpu_s(reader) + time.process_time() - start_s
+    return cpu_s(reader.pid) + time.process_time() - start_s
 
 
 def replay(video):
     decoding, length_s = decoding_cost(video)
     with Rig() as rig:
-        spent_s = follow(rig, reader := rig.start(video, replay=True))
-        print(
-            f"{video}: decoding alone {decoding:.4f}, reader {spent_s / length_s / decoding:.2f} times that;"
-            f" PSS {memory_mb(reader):.0f} MB, {memory_mb(reader, 'Anonymous'):.0f} MB of it its own"
-        )
+        spent_s = follow(rig, rig.start(video, replay=True))
+        print(f"{video}: decoding alone {decoding:.4f}, reader {spent_s / length_s / decoding:.2f} times that")
 
 
 def live(video):
@@ -69,13 +63,13 @@ def live(video):
             readers = {"alone": rig.start(large_url, "alone")}
             readers["with a second stream"] = rig.start(large_url, "with a second stream", second_stream=small_url)
             rig.until(Stats, lambda _: len(rig.seen(CameraUp)) == 2)
-            before_s = {name: cpu_s(reader) for name, reader in readers.items()}
+            before_s = {name: cpu_s(reader.pid) for name, reader in readers.items()}
             rig.until(Delivery, lambda delivery: delivery.frame.time_s > length_s, 2 * length_s)
             for name, reader in readers.items():
                 changes_s = [d.frame.time_s for d in rig.seen(Delivery, name)[1:] if d.frame.changed]
                 print(
-                    f"{name}: {(cpu_s(reader) - before_s[name]) / length_s / decoding:.2f} times decoding alone;"
-                    f" PSS {memory_mb(reader):.0f} MB; changes at {', '.join(f'{t:.1f}' for t in changes_s)}"
+                    f"{name}: {(cpu_s(reader.pid) - before_s[name]) / length_s / decoding:.2f} times decoding alone;"
+                    f" changes at {', '.join(f'{t:.1f}' for t in changes_s)}"
                 )
 
 
@@ -87,7 +81,7 @@ def reconnect(video):
             rig.until(CameraUp)
             if count % 20 == 0:
                 files = len(list(Path(f"/proc/{reader.pid}/fd").iterdir()))
-                print(f"{count}: {memory_mb(reader, 'Anonymous'):.1f} MB, {files} open files", flush=True)
+                print(f"{count}: {own_memory_mb(reader):.1f} MB, {files} open files", flush=True)
             server.unpublish("door")
             rig.until(CameraDown)
             rig.reports.clear()

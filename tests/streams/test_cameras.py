@@ -3,11 +3,12 @@
 import base64
 import functools
 import http.server
+import itertools
 import threading
 import time
 import traceback
 
-import av
+import cv2
 import numpy as np
 import pytest
 
@@ -133,14 +134,25 @@ def test_a_missing_webcam_says_so():
         next(pictures("97"))
 
 
-def test_mjpeg_over_http(web, tmp_path):
-    with av.open(write_pacing(tmp_path / "door.avi", 1, codec="mjpeg")) as clip:
-        jpegs = [bytes(packet) for packet in clip.demux() if packet.size]
-    parts = [b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(j), j) for j in jpegs]
-    (tmp_path / "video").write_bytes(b"".join(parts))
-    assert [pixels.shape for _, pixels in pictures(f"http://127.0.0.1:{web.server_port}/video")] == [
-        (240, 320, 3)
-    ] * RATE
+class SlowCamera(Camera):
+    """Motion JPEG at five pictures a second."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame")
+        self.end_headers()
+        jpeg = cv2.imencode(".jpg", scenery())[1].tobytes()
+        for _ in range(12):
+            self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg))
+            self.wfile.write(jpeg + b"\r\n")
+            time.sleep(0.2)
+
+
+def test_motion_jpeg_over_http_is_timed_by_its_arrival(web):
+    web.RequestHandlerClass = SlowCamera
+    shots = list(itertools.islice(pictures(f"http://127.0.0.1:{web.server_port}/video"), 12))
+    assert [pixels.shape for _, pixels in shots] == [(240, 320, 3)] * 12
+    assert shots[-1][0] > 1.2  # at the 25 a second that FFmpeg assumes, it would be 0.44
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
