@@ -27,4 +27,5 @@ $(BIN)/pip:
 
 .venv/.has-demo .venv/.has-test: .venv/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@$(BIN)/python -m compileall -q agent store streams
 	@touch $@

@@ -7,11 +7,11 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from agent.folder import DATABASE, REMADE, SETTINGS, DataFolder, private_opener
+from agent.folder import DATABASE, REMADE, SETTINGS, STAGING, DataFolder, private_opener
 from store.database import Damaged, Database
 from store.events import EventLog
 from store.people import People, Person
@@ -62,11 +62,12 @@ def back_up(folder: DataFolder, settings: Path | None, path: Path) -> None:
 
 def restore(folder: DataFolder, path: Path, replace: bool) -> int:
     """Nothing is touched until the whole backup has been unpacked and checked. Returns how many people it holds."""
-    with _opened(path) as archive, folder.locked(), tempfile.TemporaryDirectory(dir=folder.path) as scratch:
-        if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(scratch).free:
+    staged = folder.path / STAGING
+    with _opened(path) as archive, folder.locked(), ExitStack() as afterwards:
+        afterwards.callback(shutil.rmtree, staged, ignore_errors=True)
+        if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(folder.path).free:
             raise UserError(f"there is not enough room in {folder.path} for {path}")
-        archive.extractall(scratch)
-        staged = Path(scratch)
+        archive.extractall(staged)
         with Database(staged / DATABASE) as database:
             database.check()
             EventLog(database, People(database)).fork()

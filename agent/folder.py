@@ -1,6 +1,7 @@
 """The data folder: what lies where in it, and who may use it."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,7 +16,8 @@ from streams.errors import UserError
 DATABASE = "doorward.db"
 SETTINGS = "config.toml"
 LOCK = "daemon.lock"
-REMADE = ("cache", "models", "sockets", LOCK)
+STAGING = "unfinished-restore"
+REMADE = ("cache", "models", "sockets", LOCK, STAGING)
 """What a backup can do without."""
 
 
@@ -64,6 +66,7 @@ class DataFolder:
                 raise UserError(
                     f"a daemon is already running on {self.path}: stop it first, or set DOORWARD_DATA to another folder"
                 )
+            shutil.rmtree(self.path / STAGING, ignore_errors=True)  # left by a kill, and out of the reach of `forget`
             yield
 
     def is_locked(self) -> bool:

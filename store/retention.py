@@ -69,7 +69,7 @@ def sweep(database: Database, lifetimes: Lifetimes, age_s: float) -> None:
             database.rows("DELETE FROM events WHERE seq <= ?", last)
             database.remember("expired_to", last)
             database.rows("DELETE FROM origins WHERE age_s < ?", age_s - _ORIGINS_KEPT_S)
-    elif last := _last_due(database, "visits", cutoff_s, "ended IS NOT NULL"):
+    if last := _last_due(database, "visits", cutoff_s, "ended IS NOT NULL"):
         unused = "NOT EXISTS (SELECT 1 FROM events WHERE visit_id = visits.id)"
         database.rows(f"DELETE FROM visits WHERE id <= ? AND ended IS NOT NULL AND {unused}", last)
     if last := _last_due(database, "thumbnails", age_s - lifetimes.thumbnails_s):

@@ -17,6 +17,7 @@ from typing import Self
 import zmq
 
 from streams import endpoints
+from streams.errors import UserError
 from streams.events import Event, Gap, Page, Since, Status
 from streams.keys import Key
 from streams.sockets import Context, Socket, open_socket, send, waiting
@@ -51,9 +52,9 @@ class Subscriber:
     ) -> None:
         endpoint = endpoint or endpoints.local_events(endpoints.data_folder())
         self.inbox = Inbox(_MAX_BYTES)
+        self._history = _connect(zmq.REQ, endpoints.history(endpoint), key)
         self._live = _connect(zmq.SUB, endpoint, key)
         self._live.subscribe(b"")
-        self._history = _connect(zmq.REQ, endpoints.history(endpoint), key)
         self._poller = zmq.Poller()
         for socket in (self._live, self._history):
             self._poller.register(socket, zmq.POLLIN)
@@ -152,11 +153,14 @@ def _connect(kind: int, endpoint: str, key: str | Path | None) -> Socket:
     context: Context = zmq.Context.instance()
     socket = open_socket(context, kind, _MAX_BYTES)
     socket.ipv6 = "[" in endpoint
-    socket.immediate = True  # no pile of stale questions for a daemon that is away
     socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 10, 5
     if kind == zmq.REQ:
+        socket.immediate = True  # no pile of stale questions for a daemon that is away
         socket.req_relaxed = socket.req_correlate = True  # a question may go unanswered, or be answered late
     if key:
         Key.load(Path(key)).secure(socket)
-    socket.connect(endpoint)
+    try:
+        socket.connect(endpoint)
+    except zmq.ZMQError as error:
+        raise UserError(f"cannot connect to {endpoint}: {zmq.strerror(error.errno)}") from None
     return socket

@@ -53,7 +53,7 @@ def is_local(endpoint: str) -> bool:
 def socket_folder(folder: Path) -> Path:
     """In the data folder, unless that makes a path too long for a socket."""
     inside = folder / "sockets"
-    if len(os.fsencode(inside)) <= _MAX_FOLDER_BYTES:
+    if sys.platform == "win32" or len(os.fsencode(inside)) <= _MAX_FOLDER_BYTES:
         return inside
     outside = Path("/tmp") / f"doorward-{os.getuid()}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}"
     outside.mkdir(0o700, exist_ok=True)

@@ -49,6 +49,13 @@ class Event:
     size: tuple[int, int] | None = None
     """On `camera_up`: width and height."""
 
+    def __post_init__(self) -> None:
+        if self.moment.tzinfo is None:
+            raise ValueError("a time without a zone")
+        of_camera = self.type in ("camera_up", "camera_down")
+        if any((field is None) != of_camera for field in (self.track, self.media_time, self.box, self.evidence)):
+            raise ValueError(f"not the fields of {self.type}")
+
     @classmethod
     def from_message(cls, message: Message) -> Self:
         return build(cls, message)

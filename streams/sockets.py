@@ -1,8 +1,7 @@
 """Sockets that never block their owner, with a limit on what they take."""
 
-import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,7 +27,10 @@ def sockets_in(folder: Path) -> Iterator[Context]:
         yield context
     finally:
         context.destroy()
-        shutil.rmtree(place, ignore_errors=True)
+        with suppress(OSError):
+            for path in filter(Path.is_socket, list(place.iterdir())):
+                path.unlink()
+            place.rmdir()
 
 
 def open_socket(context: Context, kind: int, max_bytes: int) -> Socket:

@@ -153,8 +153,11 @@ def _from_camera(name: str, camera: str, seconds: float, terms: Terms, config: P
     with _registrar(config) as (engine, registrar):
         say(f"Stand alone at the camera for {seconds:g} s, and turn your head slowly from side to side.")
         watched = itertools.takewhile(lambda picture: picture[0] < seconds, pictures(source, interval_s=0.2))
-        with progress("Watching", None):
-            return registrar.register(name, partial(enrol_pictures, engine, watched, f"camera {camera}"), terms)
+        try:
+            with progress("Watching", None):
+                return registrar.register(name, partial(enrol_pictures, engine, watched, f"camera {camera}"), terms)
+        except UserError as error:
+            raise UserError(f"camera {camera}: {error}") from None
 
 
 def _amend(name: str, terms: Terms, json: bool) -> None:

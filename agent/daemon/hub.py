@@ -4,7 +4,7 @@ import itertools
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import zmq
 
@@ -53,7 +53,7 @@ class Hub:
             if isinstance(message, Batch):
                 batches.append((sender, message))
                 continue
-            with self._tolerant():
+            with suppress(Unavailable):
                 self._cache(message)
             with self._tolerant():
                 send(self.socket, *sender, tagged(self._gallery_page(message)))

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _STOP_S = 1.5
 _LOCK_WAIT_S = 0.25  # short, since the hub tries again, and has other work meanwhile
-_CHECK_S = 0.3
+_CHECK_S = 0.5
 _CALM_S = 30.0  # without overload, before the log says that it is over
 _NEED_RESTART = ("engine", "provider", "models", "trained", "endpoints")
 
@@ -79,7 +79,6 @@ class Daemon(ExitStack):
         path, settings = self._folder.path, self._plan.settings
         self.enter_context(self._folder.locked())
         database = self.enter_context(self._folder.open())
-        database.check(_CHECK_S)
         self._enrolled = len(People(database))
         self._engine, self._note = choose(settings, self._folder, database)
         self._signals = self.enter_context(Signals())
@@ -89,10 +88,11 @@ class Daemon(ExitStack):
         for endpoint in dict.fromkeys(filter(None, (endpoints.local_events(path), settings.endpoints.events))):
             self._publisher.listen(endpoint, Keyring(path))
         self._hub = Hub(context, endpoints.private(path, "hub"), database, database, self._publish)
-        database.wait_at_most(_LOCK_WAIT_S)
         self._supervisor = Supervisor(context, path, WorkerSpec(self._engine, self._hub.endpoint))
         self.callback(self._supervisor.close)
         self._supervisor.want(self._plan.cameras, self._plan.workers())
+        database.check(_CHECK_S)  # while the workers load
+        database.wait_at_most(_LOCK_WAIT_S)
         self._pipeline = Pipeline(self._hub, self._supervisor, self._signals)
         self._pipeline.listen(self._publisher.questions, lambda: self._publisher.answer(self._hub.page, self.status))
 

@@ -1,6 +1,7 @@
 """Starting a worker or a reader. What each needs goes through a pipe, so no password is in its arguments."""
 
 import ctypes
+import gc
 import logging
 import multiprocessing
 import os
@@ -40,6 +41,14 @@ def start_worker(spec: WorkerSpec) -> BaseProcess:
 def start_reader(**spec: Any) -> BaseProcess:
     """Takes the fields of `ReaderSpec`, whose module would bring NumPy into the supervisor."""
     return _start(_read, spec)
+
+
+def settle() -> None:
+    """For a worker that has loaded its engine: hand back the 100 MB that loading needed, and start collecting."""
+    gc.freeze()
+    gc.enable()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def kill(process: BaseProcess) -> None:
@@ -85,6 +94,7 @@ def _child(target: Callable[[Any], None], spec: Any) -> None:
 
 
 def _work(spec: WorkerSpec) -> None:
+    gc.disable()  # until `settle`: start-up makes a great many objects, and keeps nearly all
     from agent.daemon.worker import run_worker
 
     run_worker(spec)

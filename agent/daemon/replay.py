@@ -48,7 +48,8 @@ def replay(
             if hub.trouble:
                 raise UserError(hub.trouble)
         pipeline.stop(_STOP_S)
-        if failures := [health.cause for health in supervisor.health().values() if health.cause]:
+        causes = {name: health.cause for name, health in supervisor.health().items()}
+        if failures := [f"{each.source}: {causes[each.name]}" for each in cameras if causes[each.name]]:
             raise UserError("; ".join(failures))
 
 

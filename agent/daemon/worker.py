@@ -10,7 +10,7 @@ import zmq
 from agent.daemon.camera import Camera
 from agent.daemon.hub_link import HubLink
 from agent.daemon.outbox import MAX_HELD_EVENTS
-from agent.daemon.processes import WorkerSpec
+from agent.daemon.processes import WorkerSpec, settle
 from agent.daemon.protocol import MAX_MESSAGE_BYTES, TICK_S, Orders, Pulse
 from agent.engines import load_engine
 from streams.errors import UserError
@@ -42,6 +42,7 @@ class Worker:
         self._spec, self._control = spec, control
         self._engine = load_engine(spec.engine)
         self._engine.warm_up()
+        settle()
         self._inbox = Inbox(MAX_MESSAGE_BYTES)
         self._feed = Feed(context, spec.feed)
         self._cameras: dict[str, Camera] = {}

@@ -92,8 +92,7 @@ def test_thumbnails_and_events_expire_each_in_their_own_time(database, log, visi
     log.append("worker", visit("new", zoe.id, b"crop"), age_s=50)
     sweep(database, lifetimes, age_s=55)
     assert (visits.thumbnail(1), visits.thumbnail(2), len(log.after(0))) == (None, b"crop", 6)
-    for _ in range(2):
-        sweep(database, lifetimes, age_s=101)
+    sweep(database, lifetimes, age_s=101)
     assert [event["seq"] for event in log.after(0)] == [4, 5, 6]
     assert ([each.track for each in visits.search()], log.bounds().expired_to) == (["new"], 3)
 

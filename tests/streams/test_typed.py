@@ -9,12 +9,15 @@ from streams.events import Event, Evidence, Page, Person, Since
 from streams.typed import build, one_of, tagged
 from streams.wire import Inbox, pack, unpack
 
+TIME = "2027-01-02T08:15:03.120Z"
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 whole = st.integers(-(2**61), 2**61)
 real = st.floats(allow_nan=False, allow_infinity=False)
 events = st.builds(
     Event,
     seq=whole,
+    type=st.sampled_from(["appeared", "identified", "unknown", "retracted", "left"]),
+    time=st.just(TIME),
     track=st.text(),
     media_time=real,
     box=st.tuples(whole, whole, whole, whole),
@@ -27,7 +30,16 @@ anything = st.recursive(
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(), inner, max_size=4),
     max_leaves=6,
 )
-EVENT = Event(seq=1, type="left", camera="door", time="2027-01-02T08:15:03.120Z", track="t", box=(1, 2, 3, 4))
+EVENT = Event(
+    seq=1,
+    type="left",
+    camera="door",
+    time=TIME,
+    track="t",
+    media_time=0.0,
+    box=(1, 2, 3, 4),
+    evidence=Evidence(1, 0.5, None),
+)
 SAMPLES = [
     Since(3, "log"),
     Page("log", (), (), 3, False),
@@ -59,7 +71,17 @@ def test_a_message_with_any_field_spoilt_is_dropped_and_counted_or_else_is_well_
 
 
 @pytest.mark.parametrize(
-    "change", [{"seq": "1"}, {"seq": True}, {"seq": 2**63}, {"type": "seen"}, {"box": [1, 2, 3]}, {"person": "Zoë"}]
+    "change",
+    [
+        {"seq": "1"},
+        {"seq": True},
+        {"seq": 2**63},
+        {"type": "seen"},
+        {"box": [1, 2, 3]},
+        {"person": "Zoë"},
+        {"time": "noon"},
+        {"box": None},
+    ],
 )
 def test_a_wrong_type_is_refused(change):
     with pytest.raises((TypeError, ValueError)):

@@ -101,7 +101,7 @@ import sys
 from agent.cli.app import execute
 for command in ("--help", "people", "events", "status"):
     execute([command])
-sys.exit(" ".join({"numpy", "av", "cv2", "numba", "onnxruntime", "pydantic", "PIL"} & set(sys.modules)) or None)
+sys.exit(" ".join({"numpy", "av", "cv2", "numba", "onnxruntime", "agent.settings", "PIL"} & set(sys.modules)) or None)
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")

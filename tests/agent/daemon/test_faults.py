@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -191,9 +193,37 @@ def test_malformed_messages_on_every_socket_are_dropped_and_counted(enrolled, st
                 socket.connect(endpoints.private(enrolled.data_folder, name))
                 for message in junk:
                     socket.send(message)
+        with context.socket(zmq.DEALER) as socket, socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as hang_ups:
+            socket.linger = 0
+            socket.connect(endpoints.private(enrolled.data_folder, "events-history"))
+            socket.send(bytes(200 << 20), copy=False)
+            assert hang_ups.poll(20_000)
+            socket.disable_monitor()
     until(lambda: enrolled.status()["malformed"] == len(junk) * len(names))
+    assert int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[1]) < 150_000
     listener.next("identified")
     finish(enrolled, daemon, listener)
+
+
+def test_overload_slows_every_camera_alike_and_is_reported(enrolled, tmp_path):
+    clip = write_pacing(tmp_path / "busy.mp4")
+    enrolled.configure("".join(cameras(**{name: clip}) + "loop = true\n" for name in "abc"))
+    daemon, listener = enrolled.daemon(), enrolled.listen()
+    for _ in "abc":
+        listener.next("camera_up")
+    worker = enrolled.status()["workers"][0]["pid"]
+
+    def starve():
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(0.9)
+        os.kill(worker, signal.SIGCONT)
+        time.sleep(0.05)
+        status = enrolled.status()
+        return all(camera["overloaded"] for camera in status["cameras"]) and status
+
+    rates = [camera["analysed_fps"] for camera in until(starve)["cameras"]]
+    assert 0 < max(rates) < 2 * min(rates)
+    daemon.wait_for("Overloaded")
 
 
 def test_a_damaged_model_is_named_and_there_is_no_falling_back(enrolled, weights, tmp_path):

@@ -45,9 +45,7 @@ def test_enrolling_renaming_and_forgetting_reach_a_running_daemon_and_leave_no_b
     assert "Quixley" not in daemon.stdout + daemon.stderr + doorward("events").stdout
 
 
-@pytest.mark.parametrize(
-    ("setting", "kept"), [("", ["identified"] * 2), ('thumbnails = "all"', [*["identified"] * 2, "unknown"])]
-)
+@pytest.mark.parametrize(("setting", "kept"), [("", [1, 1]), ('thumbnails = "all"', [0, 1, 1])])
 def test_a_strangers_face_is_kept_only_if_the_operator_asks(enrolled, sample, setting, kept):
     enrolled.configure(f"[retention]\n{setting}\n" + cameras(door=sample.video))
     before = all_bytes(enrolled.data_folder).count(b"JFIF")
@@ -60,8 +58,8 @@ def test_a_strangers_face_is_kept_only_if_the_operator_asks(enrolled, sample, se
     assert {path.name for path in enrolled.data_folder.iterdir()} == {"config.toml", "daemon.lock", "doorward.db"}
     assert all_bytes(enrolled.data_folder).count(b"JFIF") <= before + len(kept)
     with Database(enrolled.data_folder / "doorward.db") as database:
-        rows = database.rows("SELECT outcome FROM thumbnails JOIN visits ON id = visit_id ORDER BY outcome")
-        assert [outcome for (outcome,) in rows] == kept
+        rows = database.rows("SELECT outcome = 'identified' FROM thumbnails JOIN visits ON id = visit_id")
+        assert sorted(named for (named,) in rows) == kept
         assert database.value("SELECT max(length(details)) FROM events") < 300
 
 

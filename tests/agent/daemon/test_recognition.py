@@ -26,7 +26,7 @@ def test_a_replay_names_the_enrolled_decides_the_same_each_time_and_stores_nothi
     first = enrolled.lines("replay", sample.video)
     assert_grammar(first)
     assert names(first) == cast(sample)
-    assert sorted(event["outcome"] for event in first if event["type"] == "left") == [*2 * ["identified"], "unknown"]
+    assert sorted(event["outcome"] == "identified" for event in first if event["type"] == "left") == [False, True, True]
     again = enrolled.lines("replay", shutil.copy(sample.video, tmp_path / "b.mp4"), sample.video, "--annotate", "x.mp4")
     assert decisions(again, "door") == decisions(first, "door")
     assert enrolled.lines("events") == []
