@@ -15,7 +15,7 @@ _DIAGONAL_COMPONENTS = 4
 _SPECTRUM_LENGTH = 64
 _ITERATIONS = 12
 _CONVERGED_NATS = 0.1
-_LEAST_NOISE = 1e-7
+LEAST_NOISE = 1e-7
 
 
 def select(samples: Floats, mean_face: Floats) -> Mixture:
@@ -77,7 +77,7 @@ def _maximise(samples: Floats, shares: Doubles, dimensions: int, mean_face: Floa
     means, axes, variances, totals = map(
         np.array, zip(*(_principal(samples, s, dimensions) for s in shares.T), strict=True)
     )
-    noise = max(weights @ (totals - variances.sum(axis=1)) / (samples.shape[1] - dimensions), _LEAST_NOISE)
+    noise = max(weights @ (totals - variances.sum(axis=1)) / (samples.shape[1] - dimensions), LEAST_NOISE)
     arrays = weights, means, axes, np.maximum(variances, noise), noise, mean_face, 1
     return Mixture(*(np.asarray(array, np.float32) for array in arrays))
 

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from agent.arrays import Floats, Image
-from agent.gsim.fitting import SAMPLES_PER_COMPONENT, select
+from agent.gsim.fitting import LEAST_NOISE, SAMPLES_PER_COMPONENT, select
 from agent.gsim.mixture import SHIPPED_MIXTURE, Mixture
 from agent.gsim.relighting import relight
 from agent.gsim.sets import Manifold, manifold_of
@@ -25,6 +25,10 @@ def train(people: Sequence[Sequence[Image]], seed: int = 0) -> Mixture:
     The mean face stays the shipped one: without a household's own, all strangers would have the same thing left.
     """
     mixture = learn(people, Mixture.load(SHIPPED_MIXTURE).mean_face, seed)
+    if mixture.noise < 2 * LEAST_NOISE:
+        raise UserError(
+            "each person's faces are all but identical; use footage in which heads move or the light changes"
+        )
     return replace(mixture, trust=np.array(_OWN_TRUST, np.float32))
 
 

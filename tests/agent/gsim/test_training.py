@@ -64,6 +64,11 @@ def test_too_little_footage_is_refused():
         train([[orl_faces()[0][:8]], [orl_faces()[1][:1]]])
 
 
+def test_one_picture_repeated_is_refused():
+    with pytest.raises(UserError, match="identical"):
+        train([[orl_faces()[0][:1].repeat(120, axis=0)]])
+
+
 @pytest.mark.parametrize(
     "change",
     [{"format": 2}, {"noise": 0}, {"noise": np.nan}, {"means": np.zeros(3)}, {"weights": np.array([{}], object)}],
