@@ -17,7 +17,7 @@ from agent.tracking.track import Track
 from agent.tracking.zones import Polygon, Zones
 from streams.frames import Frame, Request
 
-_EAGER_INTERVAL_S = 0.13
+EAGER_INTERVAL_S = 0.13
 _IDLE_INTERVAL_S = 0.19
 _SETTLED_INTERVAL_S = 0.24
 _REGION_HEIGHTS = 2.2
@@ -51,7 +51,7 @@ class Recogniser:
     def request(self) -> Request:
         """What the next frame should hold, and how soon it is wanted."""
         if any(visit.eager(self._time_s) for visit in self._visits):
-            interval_s = _EAGER_INTERVAL_S
+            interval_s = EAGER_INTERVAL_S
         else:
             in_view = any(not visit.track.lost for visit in self._visits)
             interval_s = _SETTLED_INTERVAL_S if in_view else _IDLE_INTERVAL_S

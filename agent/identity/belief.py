@@ -9,8 +9,9 @@ from agent.arrays import Doubles
 from agent.gsim.matching import Match, compare
 from agent.gsim.sets import PreparedSet, prepare
 from agent.identity.engine import Engine
-from agent.identity.features import Features, conditions, gsim_features, posterior_features
+from agent.identity.features import Features, gsim_features, leading_candidates, posterior_features
 from agent.identity.gallery import Gallery
+from agent.identity.look import Look
 from agent.identity.posterior import Posterior
 from agent.tracking.faceset import FaceSet
 from agent.vision.matcher import Description
@@ -20,14 +21,6 @@ GSIM_FACES = 4
 """G-SIM first runs when a track's set has this many faces."""
 _GSIM_AGAIN = 2.5  # and again when the set's worth has grown by this factor
 _MOST_LOOKS = 12
-
-
-@dataclass(frozen=True)
-class Look:
-    """A face that the engine has described."""
-
-    quality: Quality
-    description: Description
 
 
 @dataclass(frozen=True)
@@ -96,7 +89,7 @@ class Weigher:
         self._version = self._gallery.version
         self._posterior = Posterior(self._engine.matcher.transitions, self._gallery)
         self._conditions: Doubles = np.zeros(1)
-        self._weight, self._count = 0.0, 0
+        self._weight = 0.0
         self._matches: dict[str, Match] = {}
         self._belief: Belief | None = None
         for look in self.looks:
@@ -133,27 +126,25 @@ class Weigher:
             self._belief = self._weigh() if self.looks and len(self._gallery) else Belief()
         return self._belief
 
-    def features(self) -> tuple[list[str], Features]:
-        """The leading candidates and all that calibration is told about them. It needs a look and a gallery."""
-        self._follow_gallery()
+    def features(self, ids: list[str]) -> Features:
+        """All that calibration is told about these people. It needs at least one look."""
         circumstances = self._conditions / self._weight
-        ids, features = posterior_features(
-            self._posterior, self._count, circumstances, self._gallery, self._engine.calibration
-        )
+        features = posterior_features(ids, self._posterior, circumstances, self._gallery, self._engine.calibration)
         if (query := self._query) is not None:
             for person in ids:
                 if person not in self._matches:
                     self._matches[person] = compare(query, self._gallery.face_set(person), self._engine.mixture)
             sizes = [len(self._gallery[person].faces) for person in ids]
             features |= gsim_features([self._matches[person] for person in ids], sizes)
-        return ids, features
+        return features
 
     def closest_portrait(self, person_id: str) -> int:
         template = self._gallery[person_id]
         return int(template.portrait_numbers[template.portrait_similarities(self._posterior.vectors).argmax()])
 
     def _weigh(self) -> Belief:
-        ids, features = self.features()
+        ids = leading_candidates(self._posterior, self._gallery)
+        features = self.features(ids)
         calibration = self._engine.calibration
         before = Odds.of(ids, calibration.alone(features), len(self._gallery))
         if self._query is None:
@@ -164,7 +155,6 @@ class Weigher:
     def _update(self, look: Look) -> None:
         weight = look.quality.worth
         self._posterior.update(look.description, weight)
-        self._conditions = self._conditions + weight * conditions(look.quality, look.description.cues)
+        self._conditions = self._conditions + weight * look.conditions()
         self._weight += weight
-        self._count += 1
         self._belief = None

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -14,6 +14,7 @@ from agent.gsim import matching
 from agent.gsim.mixture import SHIPPED_MIXTURE, Mixture
 from agent.identity.calibration import Calibration, shipped_calibration
 from agent.identity.template import Template
+from agent.identity.whitening import WhitenedMatcher, Whitening, shipped_whitening
 from agent.views import recursion
 from agent.vision import weights
 from agent.vision.faces import CHIP_PX, Detector
@@ -21,6 +22,7 @@ from agent.vision.matcher import Matcher, pairwise_similarities
 from agent.vision.portraits import open_portrait
 
 _TEMPLATE_RECIPE = 1  # raise it when the same portraits would give another template
+_TRAINED_MARGIN = 1.0  # log odds: views trained by a user move strangers' scores, by less than this
 ENROLLED_PX = 100.0
 """The height assumed for a face whose source is unknown."""
 
@@ -38,14 +40,20 @@ class Engine:
     @classmethod
     def load(cls, spec: EngineSpec) -> "Engine":
         cv2.setNumThreads(1)
-        detector, matcher, files = _neural(spec) if spec.name == "neural" else _classic(spec)
+        detector, matcher, files = load_parts(spec)
+        files.append(whitening := shipped_whitening(spec.name))
+        calibration = Calibration.load(shipped_calibration(spec.name))
+        if spec.trained and spec.name == "classic":
+            calibration = replace(
+                calibration, threshold_at_default=calibration.threshold_at_default + _TRAINED_MARGIN
+            )
         digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
         return cls(
             spec.name,
             detector,
-            matcher,
+            WhitenedMatcher(matcher, Whitening.load(whitening)),
             Mixture.load(spec.trained / SHIPPED_MIXTURE.name if spec.trained else SHIPPED_MIXTURE),
-            Calibration.load(shipped_calibration(spec.name)),
+            calibration,
             f"{spec.name}-{_TEMPLATE_RECIPE}-{digest[:12]}",
         )
 
@@ -59,16 +67,17 @@ class Engine:
         matching.warm_up(self.mixture)
 
     def template(self, portraits: Sequence[bytes]) -> Template:
-        opened = [open_portrait(portrait, self.detector) for portrait in portraits]
-        # A face that this detector cannot find is badly aligned, and is used only when there is no other.
-        used = [index for index, (_, face) in enumerate(opened) if face.score > 0] or list(range(len(opened)))
-        chips, heights = [opened[index][0] for index in used], [float(opened[index][1].box[3]) for index in used]
-        return Template.of(self.matcher, chips, heights, used)
+        return Template.of(self.matcher, [open_portrait(portrait, self.detector) for portrait in portraits])
 
     def likenesses(self, chips: Sequence[Image]) -> Doubles:
         """For each pair of aligned faces, (n, n), the log odds that they are one person's."""
         cosines = pairwise_similarities([self.matcher.describe(chip, ENROLLED_PX) for chip in chips])
         return self.calibration.alike_slope * (cosines - self.calibration.alike_above)
+
+
+def load_parts(spec: EngineSpec) -> tuple[Detector, Matcher, list[Path]]:
+    """An engine before calibration, and the files on which its templates depend."""
+    return _neural(spec) if spec.name == "neural" else _classic(spec)
 
 
 def _neural(spec: EngineSpec) -> tuple[Detector, Matcher, list[Path]]:

@@ -12,43 +12,37 @@ from agent.gsim.matching import Match
 from agent.identity.calibration import Calibration
 from agent.identity.gallery import Gallery
 from agent.identity.posterior import Posterior
-from agent.vision.quality import Quality
+from agent.vision.quality import CONDITIONS
 
 Features = dict[str, Doubles]
 """Each has one value for each candidate."""
 
 CANDIDATES = 3
 _NEIGHBOURS = 3
-_CONDITIONS = ("size", "yaw", "pitch", "sharpness", "brightness", "colour", "detection")
 
 
-def conditions(quality: Quality, cues: Sequence[float]) -> Doubles:
-    """One face's circumstances. A track's are the weighted mean of its faces'."""
-    return np.array([
-        math.log(min(quality.height_px, 100)), abs(quality.yaw) / 45, abs(quality.pitch) / 45,
-        math.log(quality.sharpness + 0.02), math.log(min(quality.brightness, 0.4) + 0.02), min(quality.colour, 0.12),
-        quality.score, *cues,
-    ])  # fmt: skip
+def leading_candidates(posterior: Posterior, gallery: Gallery) -> list[str]:
+    return [gallery.ids[row] for row in _largest(posterior.similarities, CANDIDATES)]
 
 
 def posterior_features(
-    posterior: Posterior, faces: int, circumstances: Doubles, gallery: Gallery, calibration: Calibration
-) -> tuple[list[str], Features]:
-    """The leading candidates, best first, and their features."""
-    similarities = posterior.similarities()
-    rows = _largest(similarities, max(CANDIDATES, _NEIGHBOURS + 1))
-    ids = [gallery.ids[row] for row in rows[:CANDIDATES]]
-    leading, vectors, views = similarities[rows[:CANDIDATES]], posterior.vectors, posterior.views
+    ids: Sequence[str], posterior: Posterior, circumstances: Doubles, gallery: Gallery, calibration: Calibration
+) -> Features:
+    similarities, vectors, views = posterior.similarities, posterior.vectors, posterior.views
+    leading, rows = similarities[[gallery.row(person) for person in ids]], _largest(similarities, _NEIGHBOURS + 1)
     templates = [gallery[person] for person in ids]
-    names = (*_CONDITIONS, *(f"cue{number}" for number in range(len(circumstances) - len(_CONDITIONS))))
+    names = (*CONDITIONS, *(f"cue{number}" for number in range(len(circumstances) - len(CONDITIONS))))
     shared = dict(zip(names, circumstances.tolist(), strict=True)) | {
-        "looks": 1 / math.sqrt(faces),
+        "looks": 1 / math.sqrt(posterior.faces),
+        "few_people": 1 / math.sqrt(len(gallery)),
         "agreement": posterior.agreement,
         "probe_crowding": _crowding(similarities[rows[1:]], len(gallery) - 1, calibration),
     }
+    enrolled = np.array([template.conditions for template in templates])
     view = int(views.argmax())
     neighbours = [gallery.similarities_in(view, template.views[view]) for template in templates]
-    return ids, {name: np.full(len(ids), value) for name, value in shared.items()} | {
+    return {name: np.full(len(ids), value) for name, value in shared.items()} | {
+        **{f"enrolled_{name}": values for name, values in zip(names, enrolled.T, strict=True)},
         "similarity": leading,
         "closest_portrait": np.array([each.portrait_similarities(vectors).max() for each in templates]) - leading,
         "portraits": np.array([1 / math.sqrt(len(each.portrait_numbers)) for each in templates]),

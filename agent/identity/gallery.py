@@ -34,6 +34,10 @@ class Gallery:
     def __getitem__(self, person_id: str) -> Template:
         return self._templates[person_id]
 
+    def row(self, person_id: str) -> int:
+        """A person's place in `ids` and in `similarities`."""
+        return self._rows[person_id]
+
     def put(self, person_id: str, template: Template) -> None:
         self.remove(person_id)
         row = len(self.ids)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from agent.arrays import Doubles, Image
-from agent.identity.belief import Look, Weigher
+from agent.identity.belief import Weigher
 from agent.identity.engine import ENROLLED_PX, Engine
 from agent.identity.gallery import Gallery
+from agent.identity.look import Look
 from agent.identity.template import Template
 from agent.tracking.faceset import FaceSet
 from agent.vision.faces import BOX_IN_CHIP, CHIP_LANDMARKS, Detection, grey_face, separation
@@ -23,8 +24,8 @@ class SetScorer:
         self._engine, self._gallery = engine, Gallery(engine)
         for number, chips in enumerate(people):
             kept = np.linspace(0, len(chips) - 1, min(len(chips), MAX_PORTRAITS)).round().astype(int).tolist()
-            template = Template.of(engine.matcher, [chips[index] for index in kept], [ENROLLED_PX] * len(kept), kept)
-            self._gallery.put(str(number), template)
+            faces = [(chips[index], self._face_in(chips[index])) for index in kept]
+            self._gallery.put(str(number), Template.of(engine.matcher, faces))
 
     def scores(self, chips: Sequence[Image]) -> Doubles:
         """Each person's log likelihood ratio against a stranger; -30 for all but the leading candidates."""

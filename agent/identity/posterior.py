@@ -24,6 +24,9 @@ class Posterior:
         self._state = recursion.start(len(gallery) + 1, len(transitions))
         self._vector_sums: Floats = np.zeros((len(transitions), 1), np.float32)
         self._view_weights = np.zeros(len(transitions))
+        self.faces = 0
+        self.similarities: Doubles = np.zeros(len(gallery))
+        """For each enrolled person, on the scale of a cosine."""
 
     def update(self, face: Description, weight: float) -> None:
         emission = np.zeros_like(self._state)
@@ -31,6 +34,9 @@ class Posterior:
         self._state = recursion.advance(self._state, self._transitions, emission + face.log_views)
         self._vector_sums = self._vector_sums + np.float32(weight) * face.vectors
         self._view_weights += weight * np.exp(face.log_views)
+        self.faces += 1
+        totals = recursion.marginal(self._state)
+        self.similarities = (totals[:-1] - totals[-1]) / (_NATS_PER_COSINE * self._length)
 
     @property
     def views(self) -> Doubles:
@@ -46,11 +52,6 @@ class Posterior:
     def agreement(self) -> float:
         """1 if all faces were the same; less as they differ."""
         return self._length / float(self._view_weights.sum())
-
-    def similarities(self) -> Doubles:
-        """For each enrolled person, on the scale of a cosine."""
-        totals = recursion.marginal(self._state)
-        return np.asarray((totals[:-1] - totals[-1]) / (_NATS_PER_COSINE * self._length))
 
     @property
     def _length(self) -> float:

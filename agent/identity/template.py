@@ -7,9 +7,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.arrays import Floats, Image, Indices
-from agent.vision.faces import grey_face
+from agent.arrays import Doubles, Floats, Image, Indices
+from agent.identity.look import Look
+from agent.vision.faces import Detection, grey_face
 from agent.vision.matcher import Matcher
+from agent.vision.quality import measure
 
 _MOST_GSIM_FACES = 48
 
@@ -26,12 +28,16 @@ class Template:
     """The likeliest view of each of those,"""
     portrait_vectors: NDArray[np.float16]
     """and its vector in that view."""
+    conditions: Doubles
+    """The mean of those portraits' `Look.conditions`."""
 
     @classmethod
-    def of(
-        cls, matcher: Matcher, chips: Sequence[Image], heights_px: Sequence[float], numbers: Sequence[int]
-    ) -> "Template":
-        descriptions = [matcher.describe(chip, height) for chip, height in zip(chips, heights_px, strict=True)]
+    def of(cls, matcher: Matcher, faces: Sequence[tuple[Image, Detection]]) -> "Template":
+        """From each portrait's aligned face and its detection."""
+        # A face that the detector could not find is badly aligned, and is used only when there is no other.
+        numbers = [number for number, (_, face) in enumerate(faces) if face.score > 0] or list(range(len(faces)))
+        chips, qualities = [faces[number][0] for number in numbers], [measure(*faces[number]) for number in numbers]
+        descriptions = [matcher.describe(chip, each.height_px) for chip, each in zip(chips, qualities, strict=True)]
         views = np.array([description.log_views.argmax() for description in descriptions])
         spread = np.linspace(0, len(chips) - 1, min(len(chips), _MOST_GSIM_FACES)).round().astype(int)
         return cls(
@@ -40,6 +46,7 @@ class Template:
             np.array(numbers),
             views,
             np.array([each.vectors[view] for each, view in zip(descriptions, views, strict=True)], np.float16),
+            np.mean([Look(*look).conditions() for look in zip(qualities, descriptions, strict=True)], axis=0),
         )
 
     def portrait_similarities(self, vectors: Floats) -> Floats:

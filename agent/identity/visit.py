@@ -4,10 +4,11 @@ import math
 from dataclasses import replace
 
 from agent.arrays import Image
-from agent.identity.belief import GSIM_FACES, Look, Weigher
+from agent.identity.belief import GSIM_FACES, Weigher
 from agent.identity.engine import Engine
 from agent.identity.events import EventType, Evidence, TrackEvent, TrackView
 from agent.identity.gallery import Gallery
+from agent.identity.look import Look
 from agent.identity.verdicts import UNSURE, Verdict, judge
 from agent.tracking.faceset import FaceSet
 from agent.tracking.fixtures import Fixture

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from agent.arrays import Image
+from agent.arrays import Doubles, Image
 from agent.vision.faces import CHIP_LANDMARKS, Detection, similarity_transform
 
+CONDITIONS = ("size", "yaw", "pitch", "sharpness", "brightness", "colour", "side_light", "detection")
 _INNER_FACE = np.s_[36:104, 26:86]
 _NOSE_DEPTH_PX = 22  # how far the nose's tip stands out from the plane of the eyes and mouth, in a chip
 
@@ -26,6 +27,8 @@ class Quality:
     """From 0 to 1."""
     colour: float
     """From 0, for an infra-red picture, to about 0.3."""
+    side_light: float
+    """The log of how much brighter one half of the face is than the other."""
     score: float
     """The detector's."""
 
@@ -47,6 +50,14 @@ class Quality:
         focus = min(1.0, self.sharpness / 0.2)
         return max(size * pose * light * focus * min(1.0, self.score / 0.9) ** 4, 1e-4)
 
+    def conditions(self) -> Doubles:
+        """The `CONDITIONS`, as calibration takes them: each levels off where more makes no difference."""
+        return np.array([
+            math.log(min(self.height_px, 100)), abs(self.yaw) / 45, abs(self.pitch) / 45,
+            math.log(self.sharpness + 0.02), math.log(min(self.brightness, 0.4) + 0.02), min(self.colour, 0.12),
+            max(self.side_light, 0.3), self.score,
+        ])  # fmt: skip
+
 
 def measure(chip: Image, face: Detection) -> Quality:
     inner = chip[_INNER_FACE]
@@ -54,8 +65,9 @@ def measure(chip: Image, face: Detection) -> Quality:
     mean, contrast = (value.item() for value in cv2.meanStdDev(grey))
     halved = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # most sensor noise is finer
     detail = cv2.meanStdDev(cv2.Laplacian(halved, cv2.CV_16S))[1].item()
-    yaw, pitch = _pose(face)
-    return Quality(float(face.box[3]), yaw, pitch, detail / (2 * contrast + 4), mean / 255, colour_of(chip), face.score)
+    left, right = (cv2.mean(half)[0] + 4 for half in (grey[:, :30], grey[:, 30:]))
+    sharpness, side_light = detail / (2 * contrast + 4), abs(math.log(left / right))
+    return Quality(float(face.box[3]), *_pose(face), sharpness, mean / 255, colour_of(chip), side_light, face.score)
 
 
 def colour_of(chip: Image) -> float:

@@ -17,8 +17,9 @@ _SMALLEST_PX = 16  # the least height at which the network finds faces dependabl
 _LARGEST_PX = 256  # and about the greatest
 _TILE_PX = 768
 _OVERLAP_PX = 96
-_WINDOW_PX = 96
-_FOLLOWED_PX = 52  # a followed face is scaled to this height, at which its landmarks are precise
+_WINDOWS_PX = ((96, 52), (128, 90))
+"""A followed face's window, and the height to which the face is scaled: first the cheap one, then a closer look."""
+_SURE_SCORE = 0.8
 _DARK = 80  # a picture whose mean is lower is brightened to it
 
 
@@ -41,11 +42,16 @@ class YuNet:
         return distinct(faces)
 
     def follow(self, image: Image, expected: Floats) -> list[Detection]:
-        side = max(round(float(expected[3]) * _WINDOW_PX / _FOLLOWED_PX), 8)
-        x, y = (round(float(centre) - side / 2) for centre in expected[:2] + expected[2:] / 2)
-        window = cv2.getRectSubPix(image, (side, side), (x + (side - 1) / 2, y + (side - 1) / 2))
-        faces = self._detect(resized(np.asarray(window, np.uint8), _WINDOW_PX / side))
-        return [face.mapped(side / _WINDOW_PX, x, y) for face in faces]
+        faces: list[Detection] = []
+        for window_px, face_px in _WINDOWS_PX:
+            side = max(round(float(expected[3]) * window_px / face_px), 8)
+            x, y = (round(centre - side / 2) for centre in (expected[:2] + expected[2:] / 2).tolist())
+            window = cv2.getRectSubPix(image, (side, side), (x + (side - 1) / 2, y + (side - 1) / 2))
+            found = self._detect(resized(np.asarray(window, np.uint8), window_px / side))
+            faces += [face.mapped(side / window_px, x, y) for face in found]
+            if any(face.score >= _SURE_SCORE for face in faces):
+                break
+        return distinct(faces)
 
     def _detect_in_tiles(self, image: Image) -> list[Detection]:
         """The network's memory grows with its input, so a large picture goes in overlapping tiles."""

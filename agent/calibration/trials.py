@@ -1,0 +1,90 @@
+"""Playing known visits against galleries, to collect what the scorers will be told, with the right answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent.arrays import Doubles
+from agent.calibration.recordings import KnownVisit
+from agent.identity.belief import Weigher
+from agent.identity.engine import Engine
+from agent.identity.features import Features
+from agent.identity.gallery import Gallery
+from agent.identity.template import Template
+from agent.tracking.faceset import FaceSet
+
+Templates = dict[str, Template]
+
+SIZES = (1, 5, 50, 50, 300)
+"""Each visit meets a gallery of one of these sizes at a time."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One visit against one enrolled person."""
+
+    visitor: str
+    candidate: str
+    condition: str
+    weight: float
+    """How many pairs this one stands for, as a share of all the pairs that its visit could have made."""
+    people: int
+    features: Features
+    """One value for each look from the second on. G-SIM's are NaN until it has run."""
+
+    @property
+    def genuine(self) -> bool:
+        return self.visitor == self.candidate
+
+
+def trials(engine: Engine, visits: list[KnownVisit], people: Templates, rng: np.random.Generator) -> Iterator[Trial]:
+    """Each visit as a stranger's and, if its visitor is among `people`, as theirs.
+
+    Wrong names come from the rare stranger who resembles someone, so those pairs are drawn far more often than
+    they occur, and weighted down to match.
+    """
+    everyone = _gallery(engine, people, list(people))
+    for visit in visits:
+        others = _by_similarity(visit, everyone)
+        chances = 1 / np.arange(1, len(others) + 1) ** 1.5
+        chances /= chances.sum()
+        size = min(int(rng.choice(SIZES)), len(others))
+        draws = np.bincount(rng.choice(len(others), 2, p=chances), minlength=len(others))
+        targets = {others[rank]: draws[rank] / 2 / (chances[rank] * len(others)) for rank in np.flatnonzero(draws)}
+        for target, weight in (targets | ({visit.person: 1.0} if visit.person in people else {})).items():
+            company = [name for name in rng.permutation(others).tolist() if name != target][: size - 1]
+            if features := _play(engine, visit, _gallery(engine, people, [target, *company]), target):
+                yield Trial(visit.person, target, visit.condition, float(weight), size, features)
+
+
+def _gallery(engine: Engine, people: Templates, names: list[str]) -> Gallery:
+    gallery = Gallery(engine)
+    for name in names:
+        gallery.put(name, people[name])
+    return gallery
+
+
+def _by_similarity(visit: KnownVisit, gallery: Gallery) -> list[str]:
+    """Everyone but the visitor, the most similar first."""
+    totals: Doubles = np.sum(
+        [
+            look.quality.worth * gallery.similarities(look.description.vectors) @ np.exp(look.description.log_views)
+            for look, _ in visit.faces
+        ],
+        axis=0,
+    )
+    return [gallery.ids[row] for row in np.argsort(-totals) if gallery.ids[row] != visit.person]
+
+
+def _play(engine: Engine, visit: KnownVisit, gallery: Gallery, target: str) -> Features:
+    weigher, faces = Weigher(engine, gallery), FaceSet()
+    steps = []
+    for look, grey in visit.faces:
+        if weigher.would_improve(look.quality):
+            weigher.add(look)
+        faces.add(look.quality, grey)
+        weigher.offer(faces)
+        if len(faces) > 1:
+            steps.append(weigher.features([target]))
+    return {name: np.array([step[name][0] if name in step else np.nan for step in steps]) for name in steps[-1]}
