@@ -80,7 +80,7 @@ class Section(BaseModel):
 class Camera(Section):
     # Sources are expanded only when they are opened, so that other commands need none of the passwords.
     source: str = Field(min_length=1, repr=False)
-    second_stream: str | None = Field(None, min_length=1, repr=False)
+    second_stream: str | None = Field(default=None, min_length=1, repr=False)
     loop: bool = False
     smallest_face_px: FacePixels | None = None
     watch: tuple[Polygon, ...] = ()

@@ -162,5 +162,5 @@ def _connect(kind: int, endpoint: str, key: str | Path | None) -> Socket:
     try:
         socket.connect(endpoint)
     except zmq.ZMQError as error:
-        raise UserError(f"cannot connect to {endpoint}: {zmq.strerror(error.errno)}") from None
+        raise UserError(f"cannot connect to {endpoint}: {zmq.strerror(error.errno or 0)}") from None
     return socket

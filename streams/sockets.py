@@ -47,7 +47,7 @@ def bind(socket: Socket, endpoint: str) -> str:
     try:
         socket.bind(endpoint)
     except zmq.ZMQError as error:
-        raise UserError(f"cannot listen on {endpoint}: {zmq.strerror(error.errno)}") from None
+        raise UserError(f"cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}") from None
     return socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from agent.recogniser import TrackView
+from agent.identity.events import TrackView
 from streams.clips import ClipWriter
 from streams.messages import Picture
 

@@ -112,7 +112,7 @@ class Camera:
         """An event bears the time at which its frame arrived, so a subscriber can see the whole delay."""
         for event in events:
             portraits = self._link.portrait_ids.get(event.person_id or "", ())
-            closest = portraits[event.closest] if event.closest in range(len(portraits)) else None
+            closest = portraits[event.closest] if event.closest is not None and event.closest < len(portraits) else None
             public = _public(
                 self._job.camera, event, datetime.now(UTC) - timedelta(seconds=time.monotonic() - arrived_s)
             )
