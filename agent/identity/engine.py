@@ -27,7 +27,7 @@ ENROLLED_PX = 100.0
 """The height assumed for a face whose source is unknown."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Engine:
     name: EngineName
     detector: Detector
