@@ -16,8 +16,10 @@ from streams.source import Chunk, Source, SourceError
 _CREDIT_WAIT_S = 0.05
 _STALE_S = 0.1
 """A picture that has waited this long for the reader gives way to a newer one."""
-_CATCH_UP_S = 0.5
+_CATCH_UP_S = 0.7
 """The same for the pictures that a waking lookout has held back."""
+_LONGEST_SILENCE_S = 0.3
+"""A reader that is always behind must still offer a picture this often."""
 _HOPELESS_S = 1.0
 """A packet that has waited this long is not even decoded, nor is any other before the next keyframe."""
 _BLIND_S = 30.0
@@ -68,6 +70,7 @@ class _Live:
         self._lookout: Lookout | None = None
         self._second: SecondStream | None = None
         self._seen_s = self._offered_s = self._missed_s = 0.0
+        self._catching_up = False
 
     def run(self) -> str | None:
         """Return only when a file is over, with what went wrong."""
@@ -139,16 +142,17 @@ class _Live:
             raise SourceError("it sends no picture that can be decoded")
 
     def _pass_on(self, sight: Sight, since_s: float) -> None:
+        """`since_s` is when the packet arrived that brought this picture out."""
         link, still = self._link, sight.still
         self._seen_s = now_s = time.monotonic()
+        # Catching up is over only when the packets that came meanwhile have been dealt with too.
+        self._catching_up = sight.late or (self._catching_up and not self._queue.empty())
         link.note_size(still)
         if link.gate.is_due(still.time_s, link.request):
-            deadline_s = since_s + (_CATCH_UP_S if sight.late else _CREDIT_WAIT_S)
             if not link.holds_credit:
-                link.attend(max(deadline_s - now_s, 0))
-            # A reader that is always behind must still send something.
-            overtaken = now_s - since_s > (_CATCH_UP_S if sight.late else _STALE_S) and not self._queue.empty()
-            if link.holds_credit and (not overtaken or now_s - self._offered_s > _CATCH_UP_S):
+                link.attend(max(since_s + (_CATCH_UP_S if sight.late else _CREDIT_WAIT_S) - now_s, 0))
+            overtaken = now_s - since_s > (_CATCH_UP_S if self._catching_up else _STALE_S) and not self._queue.empty()
+            if link.holds_credit and (not overtaken or now_s - self._offered_s > _LONGEST_SILENCE_S):
                 self._offered_s = now_s
                 link.offer(still)
             elif still.time_s - self._missed_s >= link.request.interval_s:

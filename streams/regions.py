@@ -37,12 +37,13 @@ def _overlap(a: Box, b: Box) -> bool:
 
 def islands(mask: Mask, gap: int, x: int = 0, y: int = 0) -> list[Box]:
     """Tight boxes round what is set, cut wherever `gap` or more whole rows or columns are clear."""
-    columns, rows = _runs(mask.any(axis=0), gap), _runs(mask.any(axis=1), gap)
-    if len(columns) > 1:
-        return [box for left, right in columns for box in islands(mask[:, left:right], gap, x + left, y)]
-    if len(rows) > 1:
-        return [box for top, bottom in rows for box in islands(mask[top:bottom], gap, x, y + top)]
-    return [Box(x + left, y + top, right - left, bottom - top) for left, right in columns for top, bottom in rows]
+    boxes = []
+    for top, bottom in _runs(mask.any(axis=1), gap):
+        columns = _runs(mask[top:bottom].any(axis=0), gap)
+        for left, right in columns:
+            box = Box(x + left, y + top, right - left, bottom - top)
+            boxes += [box] if len(columns) == 1 else islands(mask[top:bottom, left:right], gap, box.x, box.y)
+    return boxes
 
 
 def _runs(marks: Mask | np.bool_, gap: int) -> list[tuple[int, int]]:
