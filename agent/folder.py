@@ -17,7 +17,8 @@ DATABASE = "doorward.db"
 SETTINGS = "config.toml"
 LOCK = "daemon.lock"
 STAGING = "unfinished-restore"
-REMADE = ("cache", "models", "sockets", LOCK, STAGING)
+UPLOADS = "uploads"
+REMADE = ("cache", "models", "sockets", LOCK, STAGING, UPLOADS)
 """What a backup can do without."""
 
 

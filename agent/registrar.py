@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from agent import archives
 from agent.enrolment.verdicts import Enrolment, Verdict
 from agent.identity.engine import Engine
 from agent.identity.gallery import Gallery, Template
@@ -24,6 +25,18 @@ class Registration:
     def failed(self) -> bool:
         """Then nothing was changed. Photos that are enrolled already are no failure."""
         return self.person is None or all(verdict.outcome == "refused" for verdict in self.verdicts)
+
+    def describe(self, name: str) -> dict[str, object]:
+        """As JSON. `name` is the one that was asked for."""
+        return {
+            "name": name,
+            "person": self.person and archives.describe(self.person),
+            "added": self.added,
+            "verdicts": [
+                {"source": each.source, "outcome": each.outcome, "reason": each.reason} for each in self.verdicts
+            ],
+            "look_alikes": self.look_alikes,
+        }
 
 
 class Registrar:
@@ -53,7 +66,13 @@ class Registrar:
             # The cache refuses this if someone else has changed the person's portraits meanwhile.
             ids = [*(portrait.id for portrait in known), *self._people.portrait_ids(person.id)[-len(new) :]]
             self._people.cache_template(person.id, ids, self._engine.template_key, template.to_bytes())
-        look_alikes = self._people.names(self._gallery.look_alikes(template, other_than=person.id))
         self._gallery.put(person.id, template)
         verdicts = tuple(replace(verdict, portraits=()) for verdict in enrolment.verdicts)
-        return Registration(person, verdicts, len(new), tuple(look_alikes.values()))
+        return Registration(person, verdicts, len(new), self.look_alikes(person.id))
+
+    def look_alikes(self, person_id: str) -> tuple[str, ...]:
+        """Their names. Only those with a cached template are compared."""
+        if person_id not in self._gallery:
+            return ()
+        alike = self._gallery.look_alikes(self._gallery[person_id], other_than=person_id)
+        return tuple(self._people.names(alike).values())

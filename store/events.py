@@ -87,6 +87,9 @@ class EventLog:
             yield from page
             since = page[-1]["seq"]
 
+    def of_visit(self, visit_id: int) -> list[Message]:
+        return self._select("WHERE visit_id = ? ORDER BY seq", visit_id)
+
     def about(self, person_id: str) -> list[Message]:
         """The events that name a person, and the nameless ones of their visits."""
         visits = "person_id IS NULL AND visit_id IN (SELECT id FROM visits WHERE person_id = ?1)"

@@ -91,6 +91,10 @@ class People:
         sql = "SELECT id, added, source, jpeg FROM portraits WHERE person_id = ? ORDER BY id"
         return [Portrait(*row) for row in self._db.rows(sql, person_id)]
 
+    def portrait(self, portrait_id: int) -> Portrait | None:
+        rows = self._db.rows("SELECT id, added, source, jpeg FROM portraits WHERE id = ?", portrait_id)
+        return Portrait(*rows[0]) if rows else None
+
     def portrait_ids(self, person_id: str) -> list[int]:
         return [row[0] for row in self._db.rows("SELECT id FROM portraits WHERE person_id = ? ORDER BY id", person_id)]
 

@@ -1,7 +1,7 @@
 """Visits: one row for each track, with its verdict and its thumbnail. The event log keeps them up to date."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,12 +52,18 @@ class Visits:
         outcome: str | None = None,
         since: str | None = None,
         before: str | None = None,
+        following: tuple[str, int] | None = None,
         limit: int = -1,
     ) -> list[Visit]:
-        """The newest first. `since` and `before` are timestamps."""
-        matches = {"person_id = ?": person_id, "camera = ?": camera, "outcome = ?": outcome}
+        """The newest first. `since` and `before` are timestamps; `following` is a page's last `started` and `id`."""
+        if person_id and outcome not in (None, "identified"):
+            return []
+        wide = "+" if person_id else ""  # keeps SQLite off the wider indexes
+        matches = {"person_id = ?": person_id, f"{wide}camera = ?": camera, f"{wide}outcome = ?": outcome}
         clause, values = where(matches | {"started >= ?": since, "started < ?": before})
-        return self._select(f"{clause} ORDER BY started DESC LIMIT ?", *values, limit)
+        if following:
+            clause, values = f"{clause} AND (started, id) < (?, ?)", [*values, *following]
+        return self._select(f"{clause} ORDER BY started DESC, id DESC LIMIT ?", *values, limit)
 
     def open(self) -> list[Visit]:
         return self._select("INDEXED BY open_visits WHERE ended IS NULL")
@@ -69,6 +75,10 @@ class Visits:
     def thumbnail(self, visit_id: int) -> bytes | None:
         jpeg: bytes | None = self._db.value("SELECT jpeg FROM thumbnails WHERE visit_id = ?", visit_id)
         return jpeg
+
+    def with_thumbnails(self, ids: Iterable[int]) -> set[int]:
+        sql = "SELECT visit_id FROM thumbnails WHERE visit_id IN (SELECT value FROM json_each(?))"
+        return {row[0] for row in self._db.rows(sql, json.dumps(list(ids)))}
 
     def correct(self, visit_id: int) -> None:
         """That was not them: take the name out of a visit and its events, and delete its thumbnail."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agent.folder import DataFolder
+from agent.text import plain as plain
 from streams.errors import UserError
 
 if TYPE_CHECKING:
@@ -24,16 +25,6 @@ ConfigOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
-_ESCAPES = {
-    code: ascii(chr(code))[1:-1]
-    for span in ((0, 0x20), (0x7F, 0xA0), (0x2028, 0x202F), (0x2066, 0x206A))
-    for code in range(*span)
-}
-
-
-def plain(text: object) -> str:
-    """With the characters that a terminal would obey written as escapes."""
-    return str(text).translate(_ESCAPES)
 
 
 def say(text: str) -> None:

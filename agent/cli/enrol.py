@@ -1,10 +1,8 @@
 """Commands that enrol people."""
 
 import itertools
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,9 +12,10 @@ import typer
 from agent import archives
 from agent.cli import common
 from agent.cli.common import ConfigOption, JsonOption, counted, print_json, print_table, progress, say, show
+from agent.expiry import parse_expiry
 from agent.folder import DataFolder
 from store import names
-from store.database import Damaged, StoreError, Unavailable, timestamp
+from store.database import Damaged, StoreError, Unavailable
 from store.people import People, Terms
 from streams.errors import UserError
 
@@ -51,7 +50,7 @@ def enroll(
         _from_camera(name, camera, seconds, terms, config) if camera else _from_paths(name, paths or [], terms, config)
     )
     if json:
-        print_json(_describe(name, result))
+        print_json(result.describe(name))
     else:
         print_table(
             ("Source", "Verdict", "Reason"), ((each.source, each.outcome, each.reason) for each in result.verdicts)
@@ -74,7 +73,7 @@ def import_(
     """Enrol everyone in a folder. A bad file is reported, and the rest goes on."""
     results = import_folder(folder, Terms(consent, parse_expiry(expires)), config)
     if json:
-        print_json([_describe(name, result) for name, result in results])
+        print_json([result.describe(name) for name, result in results])
     else:
         for name, result in results:
             show(_summary(name, result))
@@ -110,28 +109,6 @@ def import_folder(folder: Path, terms: Terms, config: Path | None) -> list[tuple
             results.append((name, result))
             advance()
     return results
-
-
-def parse_expiry(text: str | None) -> str | None:
-    """As `Terms` takes it. A date lasts to its end, in local time. Other orders of day and month are ambiguous."""
-    if text is None:
-        return None
-    text = text.strip()
-    if text.lower() == "never":
-        return ""
-    try:
-        if span := re.fullmatch(r"(\d+(?:\.\d+)?) ?([dh])", text.lower()):
-            moment = datetime.now(UTC) + timedelta(hours=float(span[1]) * (24 if span[2] == "d" else 1))
-        elif len(text) <= len("2027-06-30"):
-            moment = datetime.combine(date.fromisoformat(text), time.max)
-        else:
-            moment = datetime.fromisoformat(text)
-        expires = timestamp(moment)
-    except (ValueError, OverflowError):
-        raise UserError(f"--expires takes a day such as 2027-06-30, a span such as 90d, or never, not {text}") from None
-    if expires <= timestamp():
-        raise UserError(f"--expires {text} has already passed")
-    return expires
 
 
 def _from_paths(name: str, paths: list[Path], terms: Terms, config: Path | None) -> "Registration":
@@ -181,18 +158,6 @@ def _registrar(config: Path | None) -> Iterator[tuple["Engine", "Registrar"]]:
     with DataFolder.default().open() as database:
         engine = load_engine(common.engine_spec(config))
         yield engine, Registrar(engine, database)
-
-
-def _describe(name: str, result: "Registration") -> dict[str, object]:
-    return {
-        "name": name,
-        "person": result.person and archives.describe(result.person),
-        "added": result.added,
-        "verdicts": [
-            {"source": each.source, "outcome": each.outcome, "reason": each.reason} for each in result.verdicts
-        ],
-        "look_alikes": result.look_alikes,
-    }
 
 
 def _summary(name: str, result: "Registration") -> str:

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from agent.cli.common import ConfigOption, JsonOption, counted, local_time, plain, print_json, print_table, say, show
+from agent.cli.common import ConfigOption, JsonOption, counted, local_time, print_json, print_table, say, show
 from agent.folder import DataFolder
+from agent.text import spreadsheet_text
 from store.events import EventLog, Message
 from store.people import People
 from streams import endpoints
@@ -175,10 +176,3 @@ def _print_csv(found: Iterable[Message]) -> None:
     for event in found:
         fields = event | {"name": (event.get("person") or {}).get("name")}
         writer.writerow(spreadsheet_text(fields.get(column)) for column in _CSV_COLUMNS)
-
-
-def spreadsheet_text(value: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    if not isinstance(value, str):
-        return value
-    return f"'{plain(value)}" if value.lstrip().startswith(("=", "+", "-", "@")) else plain(value)

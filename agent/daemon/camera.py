@@ -5,7 +5,7 @@ import os
 import time
 import zlib
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +14,8 @@ import cv2
 
 from agent.daemon.hub_link import HubLink
 from agent.daemon.outbox import camera_down
+from agent.daemon.previews import Previews
+from agent.daemon.processes import WorkerSpec
 from agent.daemon.protocol import TICK_S, Assignment, CameraHealth, Record
 from agent.identity.engine import Engine
 from agent.identity.events import TrackEvent
@@ -29,15 +31,15 @@ _OVERLOAD_FRAMES = 10
 
 
 class Camera:
-    """In a `replay`, the track ids are the same every time. `names` label the boxes of an annotated video."""
+    """In a replay, the track ids are the same every time."""
 
     def __init__(
-        self, job: Assignment, engine: Engine, feed: Feed, link: HubLink, replay: bool, names: Mapping[str, str]
+        self, job: Assignment, spec: WorkerSpec, engine: Engine, feed: Feed, link: HubLink, previews: Previews
     ) -> None:
-        seed = zlib.crc32(job.camera.encode()) if replay else None
+        seed = zlib.crc32(job.camera.encode()) if spec.replay else None
         options = Options(job.wrong_name_rate, job.smallest_face_px, job.watch, job.ignore, seed)
         self._recogniser = Recogniser(engine, link.gallery, options)
-        self._job, self._feed, self._link = job, feed, link
+        self._job, self._feed, self._link, self._previews = job, feed, link, previews
         self._health = CameraHealth(job.key)
         self._stats: deque[tuple[float, Stats]] = deque(maxlen=_WINDOW)
         self._delays_s: deque[float] = deque(maxlen=100)
@@ -46,8 +48,10 @@ class Camera:
         if job.annotate:
             from agent.daemon.annotator import Annotator
 
-            self._annotator = Annotator(Path(os.fsdecode(job.annotate)), names)
+            self._annotator = Annotator(Path(os.fsdecode(job.annotate)), spec.names)
             feed.want_pictures(job.key, 0.0)
+        else:
+            self.heed_viewers()
         feed.ask(job.key, self._recogniser.request())
 
     def take(self, report: Report) -> None:
@@ -60,6 +64,8 @@ class Camera:
                 self._delays_s.append(time.monotonic() - report.arrived_s)
             case Picture() if self._annotator:
                 self._annotator.write(report, self._recogniser.tracks())
+            case Picture():
+                self._previews.show(self._job.camera, report, self._recogniser.tracks())
             case Stats():
                 self._stats.append((time.monotonic(), report))
             case CameraUp(width=width, height=height):
@@ -71,6 +77,14 @@ class Camera:
             case Ended(error=error):
                 self.close(error or "the recording ended")
                 self._health = replace(self._health, cause=error)
+
+    def heed_viewers(self) -> None:
+        if self._health.state == "ended":
+            return
+        if grades := self._previews.wanted(self._job.camera):
+            self._feed.want_pictures(self._job.key, grades[0].interval_s, grades[0].longest_px)
+        else:
+            self._feed.stop_pictures(self._job.key)
 
     def tick(self) -> None:
         """Silence is counted in ticks, so that a reader is not blamed for time in which its worker was away."""

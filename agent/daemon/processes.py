@@ -28,6 +28,7 @@ class WorkerSpec:
     origin: str = ""
     supervisor: str = ""
     feed: str = ""
+    previews: str = ""
 
 
 def start_logging(level: int = logging.INFO) -> None:

@@ -130,6 +130,8 @@ class Pulse:
     ready: bool = False
     feed: str = ""
     """Where its readers connect."""
+    previews: str = ""
+    """Where its cameras can be watched."""
     cameras: tuple[CameraHealth, ...] = ()
     held_events: int = 0
     lost_events: int = 0

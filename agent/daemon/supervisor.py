@@ -125,7 +125,7 @@ class Supervisor:
     def status(self) -> Message:
         workers = [
             {"pid": worker.process and worker.process.pid, "ready": worker.pulse.ready}
-            | {key: getattr(worker.pulse, key) for key in ("held_events", "lost_events", "malformed")}
+            | {key: getattr(worker.pulse, key) for key in ("held_events", "lost_events", "malformed", "previews")}
             for worker in self._workers
         ]
         cameras = [
@@ -164,6 +164,8 @@ class Supervisor:
         for index, worker in enumerate(self._workers):
             if worker.process is None and worker.back_off.over() and not self._stopping:
                 spec = replace(self._spec, origin=new_origin(), feed=endpoints.private(self._folder, f"frames-{index}"))
+                if not spec.replay:
+                    spec = replace(spec, previews=endpoints.private(self._folder, f"previews-{index}"))
                 worker.process, worker.pulse, worker.silent_s = processes.start_worker(spec), Pulse(spec.origin), 0.0
             elif worker.pulse.ready:
                 self._instruct(worker)

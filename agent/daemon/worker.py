@@ -10,6 +10,7 @@ import zmq
 from agent.daemon.camera import Camera
 from agent.daemon.hub_link import HubLink
 from agent.daemon.outbox import MAX_HELD_EVENTS
+from agent.daemon.previews import Previews
 from agent.daemon.processes import WorkerSpec, settle
 from agent.daemon.protocol import MAX_MESSAGE_BYTES, TICK_S, Orders, Pulse
 from agent.engines import load_engine
@@ -45,10 +46,11 @@ class Worker:
         settle()
         self._inbox = Inbox(MAX_MESSAGE_BYTES)
         self._feed = Feed(context, spec.feed)
+        self._previews = Previews(context, spec.previews)
         self._cameras: dict[str, Camera] = {}
         self._link = HubLink(context, spec.hub, spec.origin, self._engine, excuse=self._pulse)
         self._poller = zmq.Poller()
-        for socket in (control, self._link.socket):
+        for socket in (control, self._link.socket, self._previews.socket):
             self._poller.register(socket, zmq.POLLIN)
         self._tick_at_s = 0.0
         self._stopping = False
@@ -73,6 +75,10 @@ class Worker:
         if self._control in ready:
             for _, orders in waiting(self._control, self._inbox, _ORDERS):
                 self._obey(orders)
+        if self._previews.socket in ready:
+            self._previews.hear()
+            for camera in self._cameras.values():
+                camera.heed_viewers()
         if self._feed.socket in ready:
             self._hear_reader()
         if time.monotonic() >= self._tick_at_s:
@@ -111,8 +117,7 @@ class Worker:
             self._cameras.pop(key).close(causes.get(key, STOPPED))
         for key, job in wanted.items():
             if key not in self._cameras and not self._stopping:
-                spec = self._spec
-                self._cameras[key] = Camera(job, self._engine, self._feed, self._link, spec.replay, spec.names)
+                self._cameras[key] = Camera(job, self._spec, self._engine, self._feed, self._link, self._previews)
         self._pulse()
 
     def _pulse(self, away_s: float = 0.0) -> None:
@@ -121,6 +126,7 @@ class Worker:
             self._spec.origin,
             ready=link.has_gallery and not self._stopping,
             feed=self._feed.endpoint,
+            previews=self._previews.endpoint,
             cameras=tuple(camera.health() for camera in self._cameras.values()),
             held_events=len(link.outbox),
             lost_events=link.outbox.lost,

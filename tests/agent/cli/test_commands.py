@@ -12,7 +12,7 @@ import pytest
 
 from agent.cli.app import execute
 from agent.cli.common import print_table
-from agent.cli.enrol import parse_expiry
+from agent.expiry import parse_expiry
 from agent.folder import DataFolder
 from store.events import EventLog
 from store.people import People
