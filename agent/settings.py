@@ -15,6 +15,7 @@ from agent.folder import DataFolder
 from streams import endpoints
 from streams.address import is_file
 from streams.errors import UserError
+from streams.events import EventType
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -53,6 +54,18 @@ def _camera_name(name: str) -> str:
     if not (0 < len(name) <= 100 and name.isprintable() and "/" not in name):
         raise ValueError("a camera's name takes 1 to 100 printable characters, and no /")
     return name
+
+
+def _host_name(host: str) -> str:
+    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+", host := host.strip()):
+        raise ValueError("takes only a name or an address, such as 192.168.1.10; `port` and `password` are apart")
+    return host
+
+
+def _topic_level(level: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", level):
+        raise ValueError("takes up to 64 plain letters, digits, hyphens and underscores")
+    return level
 
 
 def _endpoint(endpoint: str) -> str:
@@ -97,6 +110,25 @@ class Endpoints(Section):
     events: Annotated[str, _EXPAND, AfterValidator(_endpoint)] | None = None
 
 
+class Mqtt(Section):
+    host: Annotated[str, _EXPAND, AfterValidator(_host_name)]
+    port: Annotated[int, Field(ge=1, le=65535), _EXPAND] | None = None
+    # Like a camera's source, these two and a webhook's secrets are expanded only where they are used.
+    username: str | None = Field(default=None, repr=False)
+    password: str | None = Field(default=None, repr=False)
+    tls: bool = False
+    ca_file: Folder | None = None
+    topic: Annotated[str, _EXPAND, AfterValidator(_topic_level)] = "doorward"
+    discovery_prefix: Annotated[str, _EXPAND, AfterValidator(_topic_level)] = "homeassistant"
+    images: bool = False
+
+
+class Webhook(Section):
+    url: str = Field(min_length=1, repr=False)
+    events: tuple[EventType, ...] = ("identified", "unknown", "retracted")
+    headers: dict[str, str] = Field(default={}, repr=False)
+
+
 class Settings(Section):
     engine: Annotated[Literal["auto", "neural", "classic"], _ANY_CASE] = "auto"
     provider: Annotated[Literal["cpu", "cuda", "coreml"], _ANY_CASE] = "cpu"
@@ -107,6 +139,8 @@ class Settings(Section):
     workers: Annotated[int, Field(ge=0, le=256), _EXPAND] = 0
     retention: Retention = Retention()
     endpoints: Endpoints = Endpoints()
+    mqtt: Mqtt | None = None
+    webhooks: dict[str, Webhook] = {}
     cameras: dict[Annotated[str, AfterValidator(_camera_name)], Camera] = {}
 
     def weights(self, folder: DataFolder) -> Path:
@@ -119,6 +153,8 @@ _SECTIONS: Mapping[str, type[Section]] = {
     "retention": Retention,
     "endpoints": Endpoints,
     "cameras": Camera,
+    "mqtt": Mqtt,
+    "webhooks": Webhook,
 }
 
 
@@ -156,7 +192,8 @@ def _describe(problem: ErrorDetails) -> str:
     if problem["type"] == "extra_forbidden":
         return f"unknown key `{'.'.join(place)}`; {_suggest(key, parents[0] if parents else '')}"
     if problem["type"] in ("model_type", "dict_type"):
-        return f"`{'.'.join(place)}` must be a section, like [{'cameras.door' if place[0] == 'cameras' else key}]"
+        example = {"cameras": "cameras.door", "webhooks": "webhooks.home"}.get(place[0], key)
+        return f"`{'.'.join(place)}` must be a section, like [{example}]"
     if key == "[key]":
         place = ["cameras"]
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should").replace("Tuple", "list")

@@ -80,6 +80,10 @@ class Database:
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
+    def version(self) -> int:
+        """Changes whenever another connection has committed."""
+        return int(self.value("PRAGMA data_version"))
+
     def recall(self, key: str) -> Any:
         return self.value("SELECT value FROM meta WHERE key = ?", key)
 

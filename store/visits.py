@@ -80,6 +80,18 @@ class Visits:
         sql = "SELECT visit_id FROM thumbnails WHERE visit_id IN (SELECT value FROM json_each(?))"
         return {row[0] for row in self._db.rows(sql, json.dumps(list(ids)))}
 
+    def last_named_thumbnail(self, camera: str) -> bytes | None:
+        newest = "SELECT id FROM visits WHERE camera = ? AND +person_id IS NOT NULL ORDER BY started DESC LIMIT 1"
+        return self.thumbnail(self._db.value(newest, camera))
+
+    def last_of_each_person(self) -> list[tuple[str, str, tuple[str, str] | None]]:
+        """Everyone's id and name, with the start and the camera of their latest visit."""
+        latest = "SELECT id FROM visits WHERE person_id = people.id ORDER BY started DESC LIMIT 1"
+        rows = self._db.rows(
+            f"SELECT people.id, name, started, camera FROM people LEFT JOIN visits ON visits.id = ({latest})"
+        )
+        return [(person_id, name, started and (started, camera)) for person_id, name, started, camera in rows]
+
     def correct(self, visit_id: int) -> None:
         """That was not them: take the name out of a visit and its events, and delete its thumbnail."""
         with self._db.transaction():

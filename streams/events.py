@@ -1,7 +1,7 @@
 """The events that subscribers get, and the messages with which they catch up."""
 
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from streams.typed import build
@@ -9,6 +9,7 @@ from streams.wire import Message
 
 EventType = Literal["appeared", "identified", "unknown", "retracted", "left", "camera_up", "camera_down"]
 Outcome = Literal["identified", "unknown", "unsure"]
+FRESH_S = 30.0
 _TRACK_FIELDS = ("track", "media_time", "box", "person", "probability", "evidence")
 
 
@@ -67,6 +68,10 @@ class Event:
     @property
     def moment(self) -> datetime:
         return datetime.fromisoformat(self.time)
+
+    def is_fresh(self) -> bool:
+        """Whether it is recent enough to act on. An event that was caught up on, or held back, may not be."""
+        return abs((datetime.now(UTC) - self.moment).total_seconds()) <= FRESH_S
 
 
 def topic(message: Message) -> bytes:

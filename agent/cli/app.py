@@ -27,6 +27,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "watch": events.watch,
     "events": events.events,
     "status": events.status,
+    "doctor": installation.doctor,
     "models": installation.models,
     "keys": installation.keys,
     "backup": installation.backup,
@@ -35,7 +36,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "evaluate": evaluate.evaluate,
 }
 
-app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
 for name, command in COMMANDS.items():
     app.command(name)(command)
 

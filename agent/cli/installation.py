@@ -42,6 +42,21 @@ def init(
     _report(json, path, f"Wrote {path}. {'Next' if source else 'Add a camera to it, then'}: `doorward run`.")
 
 
+def doctor(json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Check the settings, weights, cameras, broker and webhooks, and say how to mend each. Exits with 1 on a fault."""
+    from agent.doctor import examine
+
+    findings = []
+    for finding in examine(DataFolder.default(), common.settings_path(config)):
+        findings.append(finding)
+        if not json:
+            show(f"{finding.state:<8} {finding.check}: {finding.detail}")
+    if json:
+        print_json([asdict(finding) for finding in findings])
+    if any(finding.state == "failed" for finding in findings):
+        raise typer.Exit(1)
+
+
 def models(
     action: Annotated[str, typer.Argument(metavar="[list|fetch]", help="`fetch` downloads what is missing.")] = "list",
     json: JsonOption = False,

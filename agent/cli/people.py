@@ -1,4 +1,4 @@
-"""Commands on who is enrolled. They take `--config` like the rest, though nothing in the settings concerns them."""
+"""Commands on who is enrolled. They all take `--config`, though only `forget` has a use for the settings."""
 
 import sys
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from agent import archives
+from agent.cli import common
 from agent.cli.common import ConfigOption, JsonOption, counted, local_time, plain, print_json, print_table, say, show
 from agent.folder import DataFolder
 from store.people import People
@@ -81,7 +82,21 @@ def forget(
             question = f"Erase {person.name}, with {counted(person.portraits, 'portrait')} and all their visits?"
             typer.confirm(plain(question), abort=True, err=True)
         People(database).forget(person.id)
+    if not DataFolder.default().is_locked():
+        _clear_broker(person.id, config)
     if json:
         print_json({"forgotten": person.id})
     else:
         show(f"Forgot {person.name}.")
+
+
+def _clear_broker(person_id: str, config: Path | None) -> None:
+    """A running daemon does this by itself."""
+    try:
+        if mqtt := common.load_settings(config).mqtt:
+            from agent.daemon.bridge import clear_person
+            from agent.daemon.integrations import mqtt_spec
+
+            clear_person(mqtt_spec(mqtt), person_id)
+    except UserError as error:
+        say(f"What an MQTT broker retains of them goes when the daemon next connects to it. Just now: {error}")

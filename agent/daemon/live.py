@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from agent.daemon import systemd
 from agent.daemon.hub import Hub
 from agent.daemon.pipeline import Pipeline, Signals
 from agent.daemon.plan import Plan
 from agent.daemon.processes import WorkerSpec
+from agent.daemon.services import Service, Services
 from agent.daemon.supervisor import Supervisor
 from agent.engine_choice import choose
 from agent.folder import DataFolder
@@ -37,6 +39,7 @@ class Daemon(ExitStack):
         super().__init__()
         self._folder, self._make_plan, self._on_event = folder, make_plan, on_event
         self._plan = make_plan()
+        self._wanted_services = _services(self._plan)
         self._began_s = time.monotonic()
         self._overloaded_s: float | None = None
 
@@ -49,12 +52,15 @@ class Daemon(ExitStack):
                 if self._pipeline.turn():
                     self._hub.tidy(self._plan.lifetimes)
                     self._note_overload()
+                    self._services.tick()
+                    systemd.notify("WATCHDOG=1")
                 if self._supervisor.has_been_ready and not announced:
                     announced = True
                     self._announce()
                 if self._signals.reload:
                     self._signals.reload = False
                     self._reload()
+            systemd.notify("STOPPING=1")
             self._pipeline.stop(_STOP_S)
 
     def status(self) -> Message:
@@ -72,6 +78,7 @@ class Daemon(ExitStack):
             "trouble": self._hub.trouble,
             "overloaded": any(camera["overloaded"] for camera in parts["cameras"]),
             "malformed": sum(inbox.malformed for inbox in inboxes) + elsewhere,
+            "services": self._services.status(),
             **parts,
         }
 
@@ -91,6 +98,9 @@ class Daemon(ExitStack):
         self._supervisor = Supervisor(context, path, WorkerSpec(self._engine, self._hub.endpoint))
         self.callback(self._supervisor.close)
         self._supervisor.want(self._plan.cameras, self._plan.workers())
+        self._services = Services(path, lambda: self._hub.published_to)
+        self.callback(self._services.close)
+        self._services.want(self._wanted_services)
         database.check(_CHECK_S)  # while the workers load
         database.wait_at_most(_LOCK_WAIT_S)
         self._pipeline = Pipeline(self._hub, self._supervisor, self._signals)
@@ -106,11 +116,13 @@ class Daemon(ExitStack):
             log.warning("There is no camera. Add one to the settings (`doorward init`), and send SIGHUP.")
         if not self._enrolled:
             log.warning("Nobody is enrolled yet: see `doorward enroll --help`.")
+        systemd.notify("READY=1")
         log.info("Ready. Cameras: %d, people: %d.", len(self._plan.cameras), self._enrolled)
 
     def _reload(self) -> None:
         try:
             plan = self._make_plan()
+            self._services.want(_services(plan))
         except UserError as error:
             log.error("The old settings stay in force: %s", error)
             return
@@ -132,3 +144,11 @@ class Daemon(ExitStack):
 
     def _all_ended(self) -> bool:
         return all(health.state == "ended" for health in self._supervisor.health().values())
+
+
+def _services(plan: Plan) -> dict[str, Service]:
+    if not (plan.settings.mqtt or plan.settings.webhooks):
+        return {}
+    from agent.daemon import integrations
+
+    return integrations.services(plan.settings)

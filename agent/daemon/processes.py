@@ -36,12 +36,12 @@ def start_logging(level: int = logging.INFO) -> None:
 
 
 def start_worker(spec: WorkerSpec) -> BaseProcess:
-    return _start(_work, spec)
+    return start(_work, spec)
 
 
 def start_reader(**spec: Any) -> BaseProcess:
     """Takes the fields of `ReaderSpec`, whose module would bring NumPy into the supervisor."""
-    return _start(_read, spec)
+    return start(_read, spec)
 
 
 def settle() -> None:
@@ -64,7 +64,7 @@ def fate(process: BaseProcess) -> str | None:
     return f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
 
 
-def _start(target: Callable[[Any], None], spec: Any) -> BaseProcess:
+def start(target: Callable[[Any], None], spec: Any) -> BaseProcess:
     process = multiprocessing.get_context("spawn").Process(target=_child, args=(target, spec), daemon=True)
     if sys.platform == "win32":
         process.start()

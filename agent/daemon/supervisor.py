@@ -32,7 +32,7 @@ _PULSE = one_of(Pulse)
 
 
 @dataclass
-class _BackOff:
+class BackOff:
     """The first restart is immediate. Failures in quick succession wait longer, up to 8 s."""
 
     until_s: float = -math.inf
@@ -54,7 +54,7 @@ class _Worker:
     address: list[bytes] = field(default_factory=list)
     silent_s: float = 0.0
     dismissals: list[Dismissal] = field(default_factory=list)
-    back_off: _BackOff = field(default_factory=_BackOff)
+    back_off: BackOff = field(default_factory=BackOff)
 
 
 @dataclass(eq=False)
@@ -65,7 +65,7 @@ class _Camera:
     """Set while it is assigned. Its reader starts once the worker has confirmed that."""
     process: BaseProcess | None = None
     health: CameraHealth = field(default_factory=lambda: CameraHealth(""))
-    back_off: _BackOff = field(default_factory=_BackOff)
+    back_off: BackOff = field(default_factory=BackOff)
 
 
 class Supervisor:

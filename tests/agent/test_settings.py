@@ -25,8 +25,15 @@ def test_the_example_holds_the_defaults(file):
 
 
 def test_the_example_shows_every_setting_and_each_works(file):
-    loaded = settings.load(file(re.sub(r"(?m)^# (\w+ = |\[cameras)", r"\1", EXAMPLE)))
-    for section in (loaded, loaded.retention, loaded.endpoints, loaded.cameras["door"]):
+    loaded = settings.load(file(re.sub(r"(?m)^# (\w+ = |\[\w)", r"\1", EXAMPLE)))
+    for section in (
+        loaded,
+        loaded.retention,
+        loaded.endpoints,
+        loaded.mqtt,
+        loaded.webhooks["home"],
+        loaded.cameras["door"],
+    ):
         assert section.model_fields_set == set(type(section).model_fields)
 
 

@@ -19,6 +19,7 @@ from streams.sockets import sockets_in
 class BareHub:
     def __init__(self, folder, also=None):
         self.endpoint = endpoints.local_events(folder)
+        self.status = {"running": True}
         self._jobs = queue.Queue()
         self._thread = threading.Thread(target=self._run, args=(folder, also), daemon=True)
 
@@ -59,7 +60,7 @@ class BareHub:
 
     def _turn(self):
         zmq.select([self.publisher.questions, self.hub.socket], [], [], 0.01)
-        self.publisher.answer(self.hub.page, lambda: {"running": True})
+        self.publisher.answer(self.hub.page, lambda: self.status)
         self.hub.serve()
         if self._jobs.empty():
             return True
