@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from streams.errors import UserError
 
 DATABASE = "doorward.db"
 SETTINGS = "config.toml"
+FALLBACK_SETTINGS = Path(SETTINGS)
 LOCK = "daemon.lock"
 STAGING = "unfinished-restore"
 UPLOADS = "uploads"
@@ -40,7 +42,7 @@ class DataFolder:
 
     def find_settings(self, given: Path | None) -> Path | None:
         """The settings file that counts, if there is one."""
-        return given or next((path for path in (self.settings, Path(SETTINGS)) if path.exists()), None)
+        return given or next((path for path in (self.settings, FALLBACK_SETTINGS) if path.exists()), None)
 
     def create(self) -> None:
         """Make it if need be, and close it to other users."""
@@ -101,3 +103,14 @@ class DataFolder:
 def private_opener(path: str, flags: int) -> int:
     """For `open`: a new file that only its owner can read."""
     return os.open(path, flags, 0o600)
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Put a file that only its owner can read in place, whole or not at all."""
+    path.parent.mkdir(0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with open(draft := Path(scratch) / path.name, "xb", opener=private_opener) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)

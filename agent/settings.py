@@ -6,12 +6,12 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
-from agent.folder import DataFolder
+from agent.folder import SETTINGS, DataFolder
 from streams import endpoints
 from streams.address import is_file
 from streams.errors import UserError
@@ -62,6 +62,12 @@ def _host_name(host: str) -> str:
     return host
 
 
+def _page_address(url: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+])(:\d+)?(/[\w./-]*)?", url := url.strip()):
+        raise ValueError("must look like https://door.example.org")
+    return url
+
+
 def _topic_level(level: str) -> str:
     if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", level):
         raise ValueError("takes up to 64 plain letters, digits, hyphens and underscores")
@@ -110,6 +116,25 @@ class Endpoints(Section):
     events: Annotated[str, _EXPAND, AfterValidator(_endpoint)] | None = None
 
 
+class Web(Section):
+    enabled: bool = True
+    host: Annotated[str, _ANY_CASE, AfterValidator(_host_name)] = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535), _EXPAND] = 8710
+    url: Annotated[str, _EXPAND, AfterValidator(_page_address)] | None = None
+    tls: bool | None = None
+    certificate: Folder | None = None
+    key: Folder | None = None
+
+    def with_environment(self) -> Self:
+        given = {key: value for key in ("host", "port") if (value := os.environ.get(f"DOORWARD_WEB_{key.upper()}"))}
+        try:
+            checked = Web.model_validate(given)
+        except ValidationError as error:
+            problem = error.errors(include_input=False)[0]
+            raise UserError(f"DOORWARD_WEB_{str(problem['loc'][0]).upper()} sets {_describe(problem)}") from None
+        return self.model_copy(update=checked.model_dump(include=set(given)))
+
+
 class Mqtt(Section):
     host: Annotated[str, _EXPAND, AfterValidator(_host_name)]
     port: Annotated[int, Field(ge=1, le=65535), _EXPAND] | None = None
@@ -139,6 +164,7 @@ class Settings(Section):
     workers: Annotated[int, Field(ge=0, le=256), _EXPAND] = 0
     retention: Retention = Retention()
     endpoints: Endpoints = Endpoints()
+    web: Web = Web()
     mqtt: Mqtt | None = None
     webhooks: dict[str, Webhook] = {}
     cameras: dict[Annotated[str, AfterValidator(_camera_name)], Camera] = {}
@@ -153,9 +179,16 @@ _SECTIONS: Mapping[str, type[Section]] = {
     "retention": Retention,
     "endpoints": Endpoints,
     "cameras": Camera,
+    "web": Web,
     "mqtt": Mqtt,
     "webhooks": Webhook,
 }
+
+
+def example() -> Path:
+    """The commented file of defaults, where a wheel has it, or a checkout."""
+    package = Path(__file__).parent
+    return next(path for folder in (package, package.parent) if (path := folder / SETTINGS).exists())
 
 
 def load(path: Path | None) -> Settings:

@@ -14,6 +14,7 @@ environment.prepare()
 for name in [name for name in os.environ if name.startswith("DOORWARD_")]:
     del os.environ[name]
 os.environ["HF_ENDPOINT"] = "file:///no-model-hub"
+os.environ["DOORWARD_WEB_PORT"] = "0"  # any that is free
 
 
 @pytest.fixture(scope="session")

@@ -24,6 +24,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "forget": people.forget,
     "run": daemon.run,
     "replay": daemon.replay,
+    "dashboard": installation.dashboard,
     "watch": events.watch,
     "events": events.events,
     "status": events.status,

@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -96,7 +97,8 @@ def demo(
         os.environ.update(DOORWARD_DATA=str(Path(scratch) / "data"), DOORWARD_MODELS=str(engine.weights))
         settings = Path(scratch) / "config.toml"
         settings.write_text(
-            f'engine = "{engine.name}"\n[cameras.door]\nsource = "{sample.video.name}"\nloop = {str(not once).lower()}'
+            f'engine = "{engine.name}"\n[web]\nport = 0\n'  # the usual port stays free for a real daemon
+            f'[cameras.door]\nsource = "{sample.video.name}"\nloop = {str(not once).lower()}\n'
         )
         say(f"Enrolling on the {engine.name} engine, from pictures that the recording does not use.")
         import_folder(sample.gallery, Terms(), settings)
@@ -106,7 +108,8 @@ def demo(
         )
         say("Starting the daemon. The first start compiles its kernels, which can take a minute.")
         start_logging()
-        Daemon(DataFolder.default(), lambda: make_plan(settings), lambda event: print_event(event, json)).run(once)
+        on_event = partial(print_event, json=json)
+        Daemon(DataFolder.default(), lambda: replace(make_plan(settings), throwaway=True), on_event).run(once)
 
 
 def _annotated(plan: "Plan", out: Path) -> "Plan":

@@ -13,9 +13,6 @@ from agent.folder import DataFolder, private_opener
 from streams.address import is_file
 from streams.errors import UserError
 
-_PACKAGE = Path(__file__).parents[1]
-_EXAMPLES = (_PACKAGE / "config.toml", _PACKAGE.parent / "config.toml")  # where a wheel has it, and a checkout
-
 
 def init(
     source: Annotated[str | None, typer.Argument(help="A first camera, to be called `door`.")] = None,
@@ -29,7 +26,7 @@ def init(
     path = config or folder.settings
     if path.exists():
         raise UserError(f"{path} already exists: edit it, or remove it to start again")
-    text = next(example for example in _EXAMPLES if example.exists()).read_text(encoding="utf-8")
+    text = settings.example().read_text(encoding="utf-8")
     if source:
         source = str(Path(source).resolve(strict=True)) if is_file(source) and "${" not in source else source
         escaped = "".join(c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in source)
@@ -55,6 +52,24 @@ def doctor(json: JsonOption = False, config: ConfigOption = None) -> None:
         print_json([asdict(finding) for finding in findings])
     if any(finding.state == "failed" for finding in findings):
         raise typer.Exit(1)
+
+
+def dashboard(json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Print the link that signs you in to the running daemon's dashboard. It holds the token of the HTTP API."""
+    from agent.web import access
+    from streams.client import ask_status
+    from streams.endpoints import local_events
+
+    folder = DataFolder.default()
+    if not (status := folder.is_locked() and ask_status(local_events(folder.path))):
+        raise UserError("the dashboard is served by the daemon, which is not running: `doorward run`")
+    if not status["dashboard"]:
+        raise UserError("the daemon serves no dashboard: see `enabled` under [web], and its log")
+    url, token = status["dashboard"]["url"], access.token(folder)
+    if json:
+        print_json({"url": url, "token": token, "link": access.sign_in_link(url, token)})
+    else:
+        show(access.sign_in_link(url, token))
 
 
 def models(

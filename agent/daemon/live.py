@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from agent.daemon import systemd
+from agent.daemon.dashboard import Dashboard
 from agent.daemon.hub import Hub
 from agent.daemon.pipeline import Pipeline, Signals
 from agent.daemon.plan import Plan
@@ -29,7 +30,7 @@ _STOP_S = 1.5
 _LOCK_WAIT_S = 0.25  # short, since the hub tries again, and has other work meanwhile
 _CHECK_S = 0.5
 _CALM_S = 30.0  # without overload, before the log says that it is over
-_NEED_RESTART = ("engine", "provider", "models", "trained", "endpoints")
+_NEED_RESTART = ("engine", "provider", "models", "trained", "endpoints", "web")
 
 
 class Daemon(ExitStack):
@@ -53,6 +54,7 @@ class Daemon(ExitStack):
                     self._hub.tidy(self._plan.lifetimes)
                     self._note_overload()
                     self._services.tick()
+                    self._dashboard.tick()
                     systemd.notify("WATCHDOG=1")
                 if self._supervisor.has_been_ready and not announced:
                     announced = True
@@ -78,6 +80,7 @@ class Daemon(ExitStack):
             "trouble": self._hub.trouble,
             "overloaded": any(camera["overloaded"] for camera in parts["cameras"]),
             "malformed": sum(inbox.malformed for inbox in inboxes) + elsewhere,
+            "dashboard": self._dashboard.status(),
             "services": self._services.status(),
             **parts,
         }
@@ -105,6 +108,9 @@ class Daemon(ExitStack):
         database.wait_at_most(_LOCK_WAIT_S)
         self._pipeline = Pipeline(self._hub, self._supervisor, self._signals)
         self._pipeline.listen(self._publisher.questions, lambda: self._publisher.answer(self._hub.page, self.status))
+        self._dashboard = self.enter_context(
+            Dashboard(self._folder, self._plan, self._engine, self._pipeline, self._reload)
+        )
 
     def _publish(self, message: Message) -> None:
         self._publisher.publish(message)
@@ -113,9 +119,10 @@ class Daemon(ExitStack):
     def _announce(self) -> None:
         log.info("Engine: %s (%s).", self._engine.name, self._note)
         if not self._plan.cameras:
-            log.warning("There is no camera. Add one to the settings (`doorward init`), and send SIGHUP.")
+            log.warning("There is no camera. Add one in the dashboard, or to the settings and send SIGHUP.")
         if not self._enrolled:
             log.warning("Nobody is enrolled yet: see `doorward enroll --help`.")
+        self._dashboard.announce()
         systemd.notify("READY=1")
         log.info("Ready. Cameras: %d, people: %d.", len(self._plan.cameras), self._enrolled)
 

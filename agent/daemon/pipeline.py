@@ -50,6 +50,9 @@ class Pipeline:
         self._poller.register(source, zmq.POLLIN)
         self._handlers[source] = handler
 
+    def ignore(self, source: Socket | int) -> None:
+        self._poller.unregister(source)
+
     def turn(self) -> bool:
         """Wait for something to do, and do it. True about once a second."""
         self._handle(self._tick_at_s - time.monotonic())

@@ -32,6 +32,11 @@ class CameraPlan:
 class Plan:
     settings: Settings
     cameras: tuple[CameraPlan, ...]
+    file: Path | None = None
+    from_arguments: bool = False
+    """Whether the cameras were given on the command line."""
+    throwaway: bool = False
+    """The demo's data folder goes with it, so its token is no secret to keep out of a log."""
 
     @property
     def lifetimes(self) -> Lifetimes:
@@ -52,7 +57,7 @@ def make_plan(path: Path | None, sources: Sequence[str] = ()) -> Plan:
     """For the sources given, or else for the cameras of the settings file at `path`."""
     settings = settings_file.load(path)
     if not sources:
-        return Plan(settings, tuple(configured(settings, path, name) for name in settings.cameras))
+        return Plan(settings, tuple(configured(settings, path, name) for name in settings.cameras), path)
     cameras: dict[str, CameraPlan] = {}
     for given in sources:
         source = given if os.path.isfile(given) and is_file(given) else settings_file.locate(given, Path())  # noqa: PTH113
@@ -63,7 +68,7 @@ def make_plan(path: Path | None, sources: Sequence[str] = ()) -> Plan:
         # A recording that is named after a camera gets that camera's zones.
         zones = settings.cameras.get(name) if is_file(source) else None
         cameras[name] = CameraPlan(_job(settings, name, zones or Camera(source=given)), source)
-    return Plan(settings, tuple(cameras.values()))
+    return Plan(settings, tuple(cameras.values()), path, from_arguments=True)
 
 
 def configured(settings: Settings, path: Path | None, name: str) -> CameraPlan:

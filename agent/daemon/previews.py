@@ -16,6 +16,7 @@ from streams.typed import one_of, tagged
 from streams.wire import Inbox, Message
 
 if TYPE_CHECKING:
+    from agent.arrays import Image
     from agent.identity.events import TrackView
     from streams.messages import Picture
 
@@ -82,17 +83,11 @@ class Previews:
         return [grade for grade in (TO_ENROL, TO_WATCH) if grade.topic(camera) in self._topics]
 
     def show(self, camera: str, picture: "Picture", tracks: Iterable["TrackView"]) -> None:
-        import cv2  # a viewer needs none of this
-
-        from agent.vision.pictures import resized
-
         height, width = picture.pixels.shape[:2]
         marks = tuple(_mark(track, picture.scale / width, picture.scale / height) for track in tracks)
         for grade in self.wanted(camera):
-            scale = grade.longest_px / max(width, height)
-            pixels = resized(picture.pixels, scale) if scale < 1 else picture.pixels
-            jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, grade.jpeg_quality])[1].tobytes()
-            send(self.socket, grade.topic(camera), tagged(Preview(camera, picture.time_s, marks, jpeg)))
+            preview = Preview(camera, picture.time_s, marks, as_jpeg(picture.pixels, grade))
+            send(self.socket, grade.topic(camera), tagged(preview))
 
 
 class Viewer:
@@ -117,6 +112,16 @@ class Viewer:
         """The newest of each camera that has one."""
         self._socket.poll(int(1000 * timeout_s))
         return list({preview.camera: preview for _, preview in waiting(self._socket, self._inbox, _PREVIEW)}.values())
+
+
+def as_jpeg(pixels: "Image", grade: Grade) -> bytes:
+    import cv2  # a viewer needs none of this
+
+    from agent.vision.pictures import resized
+
+    scale = grade.longest_px / max(pixels.shape)
+    pixels = resized(pixels, scale) if scale < 1 else pixels
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, grade.jpeg_quality])[1].tobytes()
 
 
 def _mark(track: "TrackView", across: float, down: float) -> Mark:

@@ -55,7 +55,12 @@ def test_a_strangers_face_is_kept_only_if_the_operator_asks(enrolled, sample, se
     modes = [path.stat().st_mode for path in (enrolled.data_folder, enrolled.data_folder / "doorward.db")]
     assert [stat.S_IMODE(mode) for mode in modes] == [0o700, 0o600]
     daemon.stop()
-    assert {path.name for path in enrolled.data_folder.iterdir()} == {"config.toml", "daemon.lock", "doorward.db"}
+    assert {path.name for path in enrolled.data_folder.iterdir()} == {
+        "config.toml",
+        "daemon.lock",
+        "doorward.db",
+        "web",
+    }
     assert all_bytes(enrolled.data_folder).count(b"JFIF") <= before + len(kept)
     with Database(enrolled.data_folder / "doorward.db") as database:
         rows = database.rows("SELECT outcome = 'identified' FROM thumbnails JOIN visits ON id = visit_id")
@@ -81,6 +86,7 @@ def test_a_run_on_local_sources_connects_to_nothing_but_its_own_sockets(enrolled
         os.kill(descendants(traced.process.pid)[0], signal.SIGTERM)
     assert traced.process.wait(10) == 0
     trace = (tmp_path / "trace").read_text()
-    assert "AF_INET" not in trace
+    (listening,) = [line for line in trace.splitlines() if "sa_family=AF_INET" in line]
+    assert re.search(r'bind\(.*"127\.0\.0\.1"', listening)  # the dashboard
     places = set(re.findall(r'sun_path="([^"]+)"', trace))
     assert {place.rpartition("/")[0] for place in places} == {str(endpoints.socket_folder(enrolled.data_folder))}
