@@ -34,7 +34,7 @@ class Webhook:
     def __post_init__(self) -> None:
         try:
             self._connection()
-        except (ValueError, LookupError, HTTPException):
+        except (ValueError, HTTPException):
             raise UserError("`url` must look like https://host/path") from None
         if not all(text.isascii() and text.isprintable() for pair in self.headers.items() for text in pair):
             raise UserError("`headers` take only printable ASCII")
@@ -86,9 +86,9 @@ class Webhook:
 
     def _connection(self) -> HTTPConnection:
         url = urlsplit(spellings(self.url)[0])
-        kind = {"http": HTTPConnection, "https": HTTPSConnection}[url.scheme]
-        if not url.hostname:
+        if url.scheme not in ("http", "https") or not url.hostname:
             raise ValueError
+        kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
         return kind(url.hostname, url.port or kind.default_port, timeout=_TIMEOUT_S)
 
     def _target(self) -> str:

@@ -40,7 +40,7 @@ def clear_person(spec: MqttSpec, person_id: str) -> None:
         for message in broker.turn(1.0):
             topic = message.topic
             if message.retain and (spec.topics.is_of(person_id, topic) or topic.endswith("/image")):
-                broker.held[topic] = message.payload
+                broker.held[topic] = bytes(message.payload)
         broker.retain({})
 
 
@@ -75,6 +75,7 @@ class Bridge:
 
     def _take(self, event: Event) -> None:
         if event.track is None:
+            self._tracks.pop(event.camera, None)  # those of a node that has gone stay open for a while
             self._look_at_s = 0.0
             return
         tracks = self._tracks.setdefault(event.camera, set())
@@ -94,8 +95,8 @@ class Bridge:
                 if message.payload == ONLINE and not message.retain:
                     self._broker.held = dict.fromkeys(self._broker.held, b"")  # so that all is sent again
                     self._stale = True
-            elif message.retain and self._topics.is_ours(message.topic, message.payload):
-                self._broker.held.setdefault(message.topic, message.payload)
+            elif message.retain and self._topics.is_ours(message.topic, bytes(message.payload)):
+                self._broker.held.setdefault(message.topic, bytes(message.payload))
                 self._stale = True
 
     def _connect(self) -> None:
