@@ -150,7 +150,10 @@ class Daemon(ExitStack):
             log.info("No longer overloaded.")
 
     def _all_ended(self) -> bool:
-        return all(health.state == "ended" for health in self._supervisor.health().values())
+        cameras = self._supervisor.health().values()
+        if cause := next((health.cause for health in cameras if health.cause), None):
+            raise UserError(f"the recording cannot be played to its end: {cause}")
+        return all(health.state == "ended" for health in cameras)
 
 
 def _services(plan: Plan) -> dict[str, Service]:

@@ -7,10 +7,13 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
+from types import TracebackType
 from typing import Any
 
 from agent.engines import EngineSpec
@@ -105,4 +108,14 @@ def _read(spec: Mapping[str, Any]) -> None:
     from streams.messages import ReaderSpec
     from streams.reader import run_reader
 
-    run_reader(ReaderSpec(**spec))
+    threading.excepthook = lambda failure: _report_crash(failure.exc_type, failure.exc_traceback)
+    try:
+        run_reader(ReaderSpec(**spec))
+    except Exception as error:
+        _report_crash(type(error), error.__traceback__)
+        raise SystemExit(1) from None
+
+
+def _report_crash(kind: type[BaseException], trace: TracebackType | None) -> None:
+    """Without the exception's text, in which FFmpeg quotes the address, password and all."""
+    logging.error("A reader failed with %s, at:\n%s", kind.__name__, "".join(traceback.format_tb(trace)).rstrip())

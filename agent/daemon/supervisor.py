@@ -24,7 +24,7 @@ from streams.wire import Inbox, Message
 
 log = logging.getLogger(__name__)
 
-HUNG_AFTER_S = 5.0
+HUNG_AFTER_S = 4.0
 _READER_START_S = 30.0
 _WORKER_START_S = 300.0  # the first start compiles the kernels
 _REPLAY_PATIENCE_S = 120.0  # a replay has no use for a replacement, so it can only lose by haste

@@ -50,8 +50,10 @@ class Trial:
     def kill(self):
         victim = self.rng.choice(["enroll", "daemon", "child", "both"])
         assert self.daemon.process.poll() is None, self.daemon.stderr
+        while "Ready" not in self.daemon.stderr and self.rng.random() < 0.95:  # some kills catch it starting
+            self.wait(0.5, for_commit=False)
         for_commit = self.rng.random() < 0.5
-        self.tally["during a commit"] += self.wait(5 if for_commit else self.rng.uniform(0, 3), for_commit)
+        self.tally["during a commit"] += self.wait(5 if for_commit else self.rng.uniform(0, 4), for_commit)
         members = family(self.daemon.process.pid)
         if victim == "child" and len(members) > 2 and "Ready" in self.daemon.stderr:
             os.kill(self.rng.choice(members[2:]), signal.SIGKILL)  # the first child only tracks resources
@@ -71,6 +73,7 @@ class Trial:
             database.check()
             assert database.rows("PRAGMA foreign_key_check") == []
         people, stored = self.doorward.json("people"), self.doorward.lines("events", "--since", 0)
+        assert self.confirmed, "no enrolment had the time to finish"
         assert self.confirmed <= {person["name"] for person in people}
         assert len({person["portraits"] for person in people}) == 1, "someone is half enrolled"
         assert [event["seq"] for event in stored] == list(range(1, len(stored) + 1))
