@@ -41,7 +41,6 @@ class Recogniser:
 
     def __init__(self, engine: Engine, gallery: Gallery, options: Options | None = None) -> None:
         self._engine, self._gallery, self._options = engine, gallery, options or Options()
-        self._threshold = engine.calibration.threshold(self._options.wrong_name_rate)
         self._random = random.Random(self._options.seed)
         self._fixtures = Fixtures()
         self._visits: list[Visit] = []
@@ -121,10 +120,11 @@ class Recogniser:
 
     def _decide(self) -> list[TrackEvent]:
         events = []
+        threshold = self._engine.calibration.threshold(self._options.wrong_name_rate, len(self._gallery))
         for visit in list(self._visits):
             if visit.track.sightings < 2 or visit not in self._visits:
                 continue
-            proposal = visit.proposal(self._threshold)
+            proposal = visit.proposal(threshold)
             holder = next(
                 (o for o in self._visits if proposal.person_id and o is not visit and o.verdict == proposal), None
             )

@@ -69,7 +69,7 @@ def _by_similarity(visit: KnownVisit, gallery: Gallery) -> list[str]:
     """Everyone but the visitor, the most similar first."""
     totals: Doubles = np.sum(
         [
-            look.quality.worth * gallery.similarities(look.description.vectors) @ np.exp(look.description.log_views)
+            look.quality.weight * gallery.similarities(look.description.vectors) @ np.exp(look.description.log_views)
             for look, _ in visit.faces
         ],
         axis=0,

@@ -128,8 +128,8 @@ class Weigher:
 
     def features(self, ids: list[str]) -> Features:
         """All that calibration is told about these people. It needs at least one look."""
-        circumstances = self._conditions / self._weight
-        features = posterior_features(ids, self._posterior, circumstances, self._gallery, self._engine.calibration)
+        conditions = self._conditions / self._weight
+        features = posterior_features(ids, self._posterior, conditions, self._gallery, self._engine.calibration)
         if (query := self._query) is not None:
             for person in ids:
                 if person not in self._matches:
@@ -153,8 +153,8 @@ class Weigher:
         return Belief(before, after, self._matches[after.candidates[0]].ratio)
 
     def _update(self, look: Look) -> None:
-        weight = look.quality.worth
+        weight = look.quality.weight
         self._posterior.update(look.description, weight)
-        self._conditions = self._conditions + weight * look.conditions()
+        self._conditions = self._conditions + weight * look.quality.conditions()
         self._weight += weight
         self._belief = None

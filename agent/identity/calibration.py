@@ -11,6 +11,8 @@ import numpy as np
 from agent.arrays import Doubles
 from streams.errors import UserError
 
+_LEAST_LOG_ODDS = 2.0
+
 
 @dataclass(frozen=True)
 class Term:
@@ -47,9 +49,9 @@ class Calibration:
     alone: Scorer
     with_gsim: Scorer
     threshold_at_default: float
-    """The log odds that keep wrong names under 1 in 1,000 strangers' visits."""
+    """The log likelihood ratio that keeps wrong names under 1 in 1,000 strangers' visits with one person enrolled."""
     threshold_slope: float
-    """How much higher they must be for each factor e by which that rate is to fall."""
+    """How much higher it must be for each factor e by which the gallery grows, or that rate is to fall."""
     split_below: float
     """A face less similar than this to every face of its track is someone else's."""
     alike_above: float
@@ -59,9 +61,11 @@ class Calibration:
     look_alike_above: float
     """Two people whose templates are more similar than this may be taken for each other."""
 
-    def threshold(self, wrong_name_rate: float) -> float:
+    def threshold(self, wrong_name_rate: float, people: int) -> float:
         """The least log odds of "someone enrolled" at which a name is given. Never is a stranger the likelier."""
-        return max(self.threshold_at_default + self.threshold_slope * math.log(1e-3 / wrong_name_rate), 1.0)
+        people = max(people, 1)
+        ratio = self.threshold_at_default + self.threshold_slope * math.log(people * 1e-3 / wrong_name_rate)
+        return max(ratio - math.log(people), _LEAST_LOG_ODDS)
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":

@@ -21,7 +21,7 @@ from agent.vision.faces import CHIP_PX, Detector
 from agent.vision.matcher import Matcher, pairwise_similarities
 from agent.vision.portraits import open_portrait
 
-_TEMPLATE_RECIPE = 1  # raise it when the same portraits would give another template
+_TEMPLATE_RECIPE = 2  # raise it when the same portraits would give another template
 _TRAINED_MARGIN = 1.0  # log odds: views trained by a user move strangers' scores, by less than this
 ENROLLED_PX = 100.0
 """The height assumed for a face whose source is unknown."""
@@ -44,9 +44,7 @@ class Engine:
         files.append(whitening := shipped_whitening(spec.name))
         calibration = Calibration.load(shipped_calibration(spec.name))
         if spec.trained and spec.name == "classic":
-            calibration = replace(
-                calibration, threshold_at_default=calibration.threshold_at_default + _TRAINED_MARGIN
-            )
+            calibration = replace(calibration, threshold_at_default=calibration.threshold_at_default + _TRAINED_MARGIN)
         digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
         return cls(
             spec.name,

@@ -69,10 +69,6 @@ class Gallery:
             return np.zeros((0, len(vectors)), np.float32)
         return np.asarray((self._matrix[:, : len(self.ids)] @ vectors[:, :, None])[:, :, 0].T)
 
-    def similarities_in(self, view: int, vector: Floats) -> Floats:
-        """The same for one view: (people,)."""
-        return np.asarray(self._matrix[view, : len(self.ids)] @ vector)
-
     def face_set(self, person_id: str) -> PreparedSet:
         """A person's faces, ready for G-SIM. Those of the likeliest visitors stay ready."""
         if person_id not in self._prepared:

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from agent.arrays import Doubles
 from agent.vision.matcher import Description
 from agent.vision.quality import Quality
 
@@ -13,7 +10,3 @@ from agent.vision.quality import Quality
 class Look:
     quality: Quality
     description: Description
-
-    def conditions(self) -> Doubles:
-        """How the face was seen, then the matcher's cues."""
-        return np.concatenate([self.quality.conditions(), self.description.cues])

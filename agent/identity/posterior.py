@@ -24,7 +24,6 @@ class Posterior:
         self._state = recursion.start(len(gallery) + 1, len(transitions))
         self._vector_sums: Floats = np.zeros((len(transitions), 1), np.float32)
         self._view_weights = np.zeros(len(transitions))
-        self.faces = 0
         self.similarities: Doubles = np.zeros(len(gallery))
         """For each enrolled person, on the scale of a cosine."""
 
@@ -34,14 +33,8 @@ class Posterior:
         self._state = recursion.advance(self._state, self._transitions, emission + face.log_views)
         self._vector_sums = self._vector_sums + np.float32(weight) * face.vectors
         self._view_weights += weight * np.exp(face.log_views)
-        self.faces += 1
         totals = recursion.marginal(self._state)
-        self.similarities = (totals[:-1] - totals[-1]) / (_NATS_PER_COSINE * self._length)
-
-    @property
-    def views(self) -> Doubles:
-        """The share of the evidence in each view."""
-        return np.asarray(self._view_weights / self._view_weights.sum())
+        self.similarities = (totals[:-1] - totals[-1]) / (_NATS_PER_COSINE * self.length)
 
     @property
     def vectors(self) -> Floats:
@@ -49,10 +42,7 @@ class Posterior:
         return unit(self._vector_sums)
 
     @property
-    def agreement(self) -> float:
-        """1 if all faces were the same; less as they differ."""
-        return self._length / float(self._view_weights.sum())
-
-    @property
-    def _length(self) -> float:
-        return max(float(self.views @ np.linalg.norm(self._vector_sums, axis=1)), 1e-12)
+    def length(self) -> float:
+        """Of the faces' weighted sum, in the views that they were seen in."""
+        lengths = np.linalg.norm(self._vector_sums, axis=1)
+        return max(float(self._view_weights @ lengths / self._view_weights.sum()), 1e-30)

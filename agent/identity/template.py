@@ -3,16 +3,16 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.arrays import Doubles, Floats, Image, Indices
-from agent.identity.look import Look
+from agent.arrays import Floats, Image, Indices
 from agent.vision.faces import Detection, grey_face
 from agent.vision.matcher import Matcher
-from agent.vision.quality import measure
 
+TRAITS = ("few_portraits", "portrait_agreement", "distinctness")
 _MOST_GSIM_FACES = 48
 
 
@@ -28,16 +28,16 @@ class Template:
     """The likeliest view of each of those,"""
     portrait_vectors: NDArray[np.float16]
     """and its vector in that view."""
-    conditions: Doubles
-    """The mean of those portraits' `Look.conditions`."""
+    distinctness: Floats
+    """Each of those portraits'."""
 
     @classmethod
     def of(cls, matcher: Matcher, faces: Sequence[tuple[Image, Detection]]) -> "Template":
         """From each portrait's aligned face and its detection."""
         # A face that the detector could not find is badly aligned, and is used only when there is no other.
         numbers = [number for number, (_, face) in enumerate(faces) if face.score > 0] or list(range(len(faces)))
-        chips, qualities = [faces[number][0] for number in numbers], [measure(*faces[number]) for number in numbers]
-        descriptions = [matcher.describe(chip, each.height_px) for chip, each in zip(chips, qualities, strict=True)]
+        chips = [faces[number][0] for number in numbers]
+        descriptions = [matcher.describe(faces[number][0], float(faces[number][1].box[3])) for number in numbers]
         views = np.array([description.log_views.argmax() for description in descriptions])
         spread = np.linspace(0, len(chips) - 1, min(len(chips), _MOST_GSIM_FACES)).round().astype(int)
         return cls(
@@ -46,8 +46,14 @@ class Template:
             np.array(numbers),
             views,
             np.array([each.vectors[view] for each, view in zip(descriptions, views, strict=True)], np.float16),
-            np.mean([Look(*look).conditions() for look in zip(qualities, descriptions, strict=True)], axis=0),
+            np.array([each.distinctness for each in descriptions], np.float32),
         )
+
+    @cached_property
+    def traits(self) -> tuple[float, float, float]:
+        """The `TRAITS`: what calibration is told about this enrolment."""
+        agreement = float(self.portrait_similarities(self.views).mean())
+        return len(self.portrait_numbers) ** -0.5, agreement, float(self.distinctness.mean())
 
     def portrait_similarities(self, vectors: Floats) -> Floats:
         """Each portrait's cosine with the (views, dimensions) unit vectors of a face."""

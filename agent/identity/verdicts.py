@@ -8,6 +8,8 @@ from agent.identity.events import Outcome
 
 _UNKNOWN_BELOW = math.log(1 / 30)  # log odds of someone enrolled
 _LEAST_LEAD = math.log(1000)
+_PATIENCE = 3.5  # log odds
+_PATIENCE_S = 1.2
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,15 @@ class Verdict:
 
 UNSURE = Verdict("unsure")
 UNKNOWN = Verdict("unknown")
+
+
+def patience(age_s: float) -> float:
+    """The extra log odds that a name needs early in a visit.
+
+    Each look is another chance for a stranger to pass. A resident who is in doubt at first is seen better a moment
+    later, so the early chances are the cheap ones to give up.
+    """
+    return _PATIENCE * math.exp(-age_s / _PATIENCE_S)
 
 
 def judge(odds: Odds, standing: Verdict, threshold: float, well_seen: bool) -> Verdict:

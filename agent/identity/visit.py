@@ -9,7 +9,7 @@ from agent.identity.engine import Engine
 from agent.identity.events import EventType, Evidence, TrackEvent, TrackView
 from agent.identity.gallery import Gallery
 from agent.identity.look import Look
-from agent.identity.verdicts import UNSURE, Verdict, judge
+from agent.identity.verdicts import UNSURE, Verdict, judge, patience
 from agent.tracking.faceset import FaceSet
 from agent.tracking.fixtures import Fixture
 from agent.tracking.sighting import Sighting
@@ -63,10 +63,13 @@ class Visit:
 
     def proposal(self, threshold: float) -> Verdict:
         """The verdict that this track's own evidence supports."""
+        age_s = self.track.seen_s - self.track.born_s
         if self.track.lost:
             self.weigher.offer(self._faces, at_last=True)
+        else:
+            threshold += patience(age_s)
         clear = sum(look.quality.clear for look in self.weigher.looks)
-        well_seen = clear >= _CLEAR_LOOKS and self.track.seen_s - self.track.born_s >= _UNKNOWN_AFTER_S
+        well_seen = clear >= _CLEAR_LOOKS and age_s >= _UNKNOWN_AFTER_S
         return judge(self.weigher.belief().odds, self.verdict, threshold, well_seen)
 
     def settle(self, verdict: Verdict, reason: str) -> None:

@@ -26,10 +26,9 @@ class Whitening:
     """(axes, dimensions): the directions that vary most, each scaled by the root of the share to remove."""
 
     def face(self, face: Description) -> Description:
-        """It gains a cue: how far it lies from the common face."""
         vectors = self._shrunk(face.vectors - self.face_means)
         distinctness = float(np.exp(face.log_views) @ np.linalg.norm(vectors, axis=1))
-        return Description(face.log_views, unit(vectors), (distinctness, *face.cues))
+        return Description(face.log_views, unit(vectors), distinctness)
 
     def template(self, views: Floats) -> Floats:
         return unit(self._shrunk(views - self.template_means))

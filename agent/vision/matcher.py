@@ -17,8 +17,8 @@ class Description:
     """(views,): log P(view | face)."""
     vectors: Floats
     """(views, dimensions), each of length one."""
-    cues: tuple[float, ...] = ()
-    """The engine's own hints at how far to trust this face, each of order one. Calibration learns their worth."""
+    distinctness: float = 1.0
+    """How far it lies from the face that is common to everyone. A bland face resembles many."""
 
     def similarity(self, other: "Description") -> float:
         """The cosine between two faces, in the views that either is likely to be in."""
@@ -48,4 +48,4 @@ def pairwise_similarities(faces: Sequence[Description]) -> Doubles:
 
 def unit(vectors: Floats) -> Floats:
     """Scale to length one along the last axis."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12), np.float32)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-18), np.float32)

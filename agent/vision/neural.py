@@ -28,8 +28,7 @@ class NeuralMatcher:
         soft = max(small, grey / 2)
         views = np.array([1 - soft, soft * (1 - grey), soft * grey]) + 1e-3
         embedding = self._embed(_lifted(chip, smooth=True))
-        length = float(np.linalg.norm(embedding))
-        return Description(np.log(views / views.sum()), np.tile(unit(embedding), (3, 1)), (length / 10,))
+        return Description(np.log(views / views.sum()), np.tile(unit(embedding), (3, 1)))
 
     def template(self, chips: Sequence[Image]) -> Floats:
         embeddings = unit(np.array([[self._embed(view) for view in _views(_lifted(chip))] for chip in chips]))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ _NOSE_DEPTH_PX = 22  # how far the nose's tip stands out from the plane of the e
 class Quality:
     height_px: float
     yaw: float
-    """Rough degrees, positive towards the picture's right."""
+    """Rough degrees, positive towards the picture's right. Large turns read low: a half profile is about 30."""
     pitch: float
     """Rough degrees, positive downwards."""
     sharpness: float
@@ -34,21 +35,26 @@ class Quality:
 
     @property
     def turned(self) -> bool:
-        return abs(self.yaw) > 45 or abs(self.pitch) > 40
+        return abs(self.yaw) > 33 or abs(self.pitch) > 30
 
     @property
     def clear(self) -> bool:
         """Whether failing to recognise this face says something about its owner."""
         return self.height_px >= 40 and self.brightness >= 0.15 and self.score >= 0.8 and not self.turned
 
-    @property
+    @cached_property
     def worth(self) -> float:
-        """From 0 to 1: this face's weight beside others of the same person."""
+        """From 0 to 1: how good this face is beside others of the same person."""
         size = 1 / (1 + (50 / max(self.height_px, 1)) ** 3)
         pose = math.exp(-((self.yaw / 50) ** 2) - (self.pitch / 50) ** 2)
         light = min(1.0, self.brightness / 0.2)
         focus = min(1.0, self.sharpness / 0.2)
-        return max(size * pose * light * focus * min(1.0, self.score / 0.9) ** 4, 1e-4)
+        return max(size * pose * light * focus * min(1.0, self.score / 0.9) ** 4, 1e-3)
+
+    @property
+    def weight(self) -> float:
+        """Its share in a track's evidence. A few good faces say more than many poor ones, whose errors agree."""
+        return self.worth**3
 
     def conditions(self) -> Doubles:
         """The `CONDITIONS`, as calibration takes them: each levels off where more makes no difference."""

@@ -51,7 +51,7 @@ def test_similarities_come_from_the_sum_over_view_paths(seed):
 
     stranger = log_likelihood(np.zeros((VIEWS, DIMENSIONS)))
     ratios = np.array([log_likelihood(gallery[person].views) - stranger for person in gallery.ids])
-    length = posterior.agreement * weights.sum()
+    length = posterior.length
     assert posterior.similarities * module._NATS_PER_COSINE * length == pytest.approx(ratios, abs=1e-4)
 
 
@@ -122,5 +122,5 @@ def test_verdicts(held, standing, well_seen, expected):
 
 
 def test_a_lower_rate_of_wrong_names_asks_for_more(engine):
-    thresholds = [engine.calibration.threshold(rate) for rate in (0.5, 1e-2, 1e-3, 1e-4)]
+    thresholds = [engine.calibration.threshold(rate, 50) for rate in (0.5, 1e-2, 1e-3, 1e-4)]
     assert 0 < thresholds[0] <= thresholds[1] < thresholds[2] < thresholds[3]
