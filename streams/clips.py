@@ -78,8 +78,8 @@ class ClipWriter:
         frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
         if not self._writing:
             self._writing = True
-            self._stream.width, self._stream.height = frame.width & ~1, frame.height & ~1  # as H.264 needs
-            self._stream.codec_context.time_base = _TIME_BASE
+            self._stream.cctx.width, self._stream.cctx.height = frame.width & ~1, frame.height & ~1  # as H.264 needs
+            self._stream.cctx.time_base = _TIME_BASE
         self._last_pts = max(round(time_s / _TIME_BASE), self._last_pts + 1)
         frame.pts, frame.time_base = self._last_pts, _TIME_BASE
         self._encode(frame)

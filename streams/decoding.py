@@ -86,7 +86,7 @@ class Decoder:
         """A decoder of its own, since exporting motion vectors slows one down and cannot be switched off."""
         scout = cast(av.VideoCodecContext, av.CodecContext.create(self._codec.name, "r"))
         scout.extradata, scout.thread_count = self._codec.extradata, 1
-        scout.options = self._options | _SCOUT_OPTIONS
+        scout.options = {**self._options, **_SCOUT_OPTIONS}
         return scout
 
     def _frames(self, chunk: Chunk | None) -> list[av.VideoFrame] | None:

@@ -59,7 +59,7 @@ class Source:
         except SourceError:
             self._container.close()
             raise
-        self.codec = self._stream.codec_context
+        self.codec = self._stream.cctx
         self.is_recording = address.is_file(source) or self._container.duration is not None
         self.runs_ahead = self.is_recording or self._container.format.name == "hls"
         """Whether it delivers pictures sooner than a camera would."""
@@ -140,7 +140,7 @@ def _open(source: str) -> InputContainer:
 def _open_file(path: Path) -> InputContainer:
     try:
         # The prefix stops FFmpeg from taking "12:30.mp4" for a protocol.
-        return av.open(f"file:{path}", metadata_errors="replace")
+        return av.open(f"file:{path}")
     except OSError as error:
         raise SourceError(f"cannot read the file: {error.strerror}") from None
     except (av.FFmpegError, ValueError):
@@ -161,19 +161,16 @@ def _open_webcam(device: str) -> InputContainer:
 def _connect(url: str, driver: str | None, options: dict[str, str]) -> InputContainer:
     try:
         timeouts_s = (OPEN_TIMEOUT_S, READ_TIMEOUT_S)
-        return av.open(url, "r", format=driver, options=options, timeout=timeouts_s, metadata_errors="replace")
+        return av.open(url, "r", format=driver, options=options, timeout=timeouts_s)
     except (av.FFmpegError, OSError) as error:
         raise _explain(error, f"no answer within {OPEN_TIMEOUT_S:.0f} s") from None
 
 
 def _video_stream(container: InputContainer) -> av.VideoStream:
     for stream in container.streams.video:
-        if stream.codec_context is None:
+        if stream.cctx is None:
             raise SourceError("the video is in a format that FFmpeg cannot decode")
-        if (
-            stream.codec_context.name not in _TEXT_CODECS
-            and not stream.disposition & av.stream.Disposition.attached_pic
-        ):
+        if stream.cctx.name not in _TEXT_CODECS and not stream.disposition & av.stream.Disposition.attached_pic:
             return stream
     raise SourceError("it holds no video")
 

@@ -27,7 +27,7 @@ def decoding_cost(video):
     """CPU seconds for each second of video, and the video's length."""
     start_s = time.process_time()
     with av.open(str(video)) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].cctx.thread_count = 1
         length_s = max(frame.time for frame in container.decode(video=0))
     return (time.process_time() - start_s) / length_s, length_s
 

@@ -41,15 +41,15 @@ def write_video(path, pictures, codec="libx264", keyframe_every=30, times_s=None
     }.get(codec, {})
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream(codec, RATE, defaults | {"g": str(keyframe_every)} | options)
-        stream.pix_fmt = pix_fmt or ("yuvj420p" if codec == "mjpeg" else "yuv420p")
-        stream.codec_context.thread_count = 1
+        stream.cctx.pix_fmt = pix_fmt or ("yuvj420p" if codec == "mjpeg" else "yuv420p")
+        stream.cctx.thread_count = 1
         if times_s is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, picture in enumerate(pictures):
             if index == 0:
-                stream.height, stream.width = picture.shape[:2]
+                stream.cctx.height, stream.cctx.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
             if times_s is not None:
                 frame.pts, frame.time_base = round(times_s[index] * 1000), Fraction(1, 1000)

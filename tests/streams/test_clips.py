@@ -52,7 +52,8 @@ def test_a_rotation_tag_gives_upright_pictures_patches_and_changes(tmp_path, tur
 )
 def test_every_pixel_format_keeps_its_colours(tmp_path, codec, pix_fmt, name):
     vivid = np.clip(3 * SCENE.astype(int) - 220, 0, 255).astype(np.uint8)
-    path = write_video(tmp_path / name, [vivid], codec, pix_fmt=pix_fmt, qmax="2", crf="8")
+    quality = {"crf": "8"} if codec.startswith("lib") else {"qmax": "2"}
+    path = write_video(tmp_path / name, [vivid], codec, pix_fmt=pix_fmt, **quality)
     (frame,) = gated_frames(path, Request)
     assert error(frame.patches[0].pixels, vivid) < 4
 
@@ -69,6 +70,12 @@ def test_uneven_times_are_true_and_start_at_zero(tmp_path, reordered):
     true_s = np.cumsum([0, *np.random.default_rng(0).choice([0.02, 0.05, 0.3, 12.0], 40)])
     path = write_video(tmp_path / "a.mkv", [SCENE] * 41, times_s=true_s + 7, bf=reordered)
     assert times_s(path) == pytest.approx(true_s, abs=1e-3)
+
+
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path):
+    path = write_pacing(tmp_path / "a.mkv", 1)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"T\xfcr\xff"))
+    assert len(times_s(path)) == RATE
 
 
 def test_a_bare_stream_has_times(tmp_path):
