@@ -12,7 +12,7 @@ from typing import Any, Self
 import av
 from av.container import InputContainer
 
-from streams import address
+from streams import address, rtp
 from streams.errors import UserError
 
 OPEN_TIMEOUT_S = 5.0
@@ -25,6 +25,7 @@ _RTSP_OPTIONS = {
     "rtsp_transport": "tcp",  # a packet lost over UDP smears the picture, and no decoder says so
     "allowed_media_types": "video",
     "probesize": "32",  # the session's description names the codec; probing would only delay the first frame
+    **rtp.OPTIONS,
 }
 _HTTP_OPTIONS = {"analyzeduration": "500000", "fpsprobesize": "0"}
 _PROTOCOL_OPTIONS = {"rtsp": _RTSP_OPTIONS, "rtsps": _RTSP_OPTIONS, "http": _HTTP_OPTIONS, "https": _HTTP_OPTIONS}
@@ -79,10 +80,14 @@ class Source:
         timeline = _Timeline(start_s, 1 / (rate if 1 <= rate <= 240 else _FALLBACK_RATE), self.is_recording)
         # Motion JPEG over HTTP carries no times, and FFmpeg would make up 25 a second.
         timeless = self._container.format.name == "mpjpeg" and not self.is_recording
+        after_loss = False
         try:
-            for packet in self._container.demux(self._stream):
+            packets = self._container.demux(self._stream)
+            for packet in rtp.flag_losses(packets) if self._container.format.name == "rtsp" else packets:
                 if packet.size:
                     self.received += 1
+                    # FFmpeg ends a picture only once it is reading the next, so it often flags the one before a hole.
+                    packet.is_corrupt, after_loss = packet.is_corrupt or after_loss, packet.is_corrupt
                     arrived_s = time.monotonic()
                     time_s = timeline.place(arrived_s if timeless else _stamp_s(packet), packet)
                     packet.pts, packet.dts = round(time_s * 1e6), None

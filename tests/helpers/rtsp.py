@@ -94,6 +94,31 @@ class RtspServer:
             publisher.join()
 
 
+@contextlib.contextmanager
+def lossy_relay(port, loses):
+    """A port that passes one RTSP session on, but for the RTP packets for which `loses(packet)` is true."""
+
+    def requests(viewer, server):
+        with contextlib.suppress(OSError):
+            while data := viewer.recv(65536):
+                server.sendall(data)
+
+    def relay():
+        with listener.accept()[0] as viewer, socket.create_connection(("127.0.0.1", port)) as server:
+            threading.Thread(target=requests, args=(viewer, server), daemon=True).start()
+            with contextlib.suppress(OSError), server.makefile("rb") as replies:
+                while data := replies.read(1):
+                    if data == b"$":  # then a channel, a length and a packet
+                        data += replies.read(3)
+                        data += replies.read(int.from_bytes(data[2:]))
+                    if not (data.startswith(b"$\0") and loses(data[4:])):
+                        viewer.sendall(data)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=relay, daemon=True).start()
+        yield listener.getsockname()[1]
+
+
 class _Publisher(threading.Thread):
     def __init__(self, clip, url, loop):
         super().__init__(daemon=True)

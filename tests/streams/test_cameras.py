@@ -16,8 +16,8 @@ from streams.clips import pictures
 from streams.errors import UserError
 from streams.messages import CameraDown, CameraUp, Delivery, Stats
 from tests.helpers.readers import Rig
-from tests.helpers.rtsp import USER, RtspServer, free_port
-from tests.helpers.videos import RATE, scenery, with_blob, write_pacing, write_video
+from tests.helpers.rtsp import USER, RtspServer, free_port, lossy_relay
+from tests.helpers.videos import RATE, noisy, scenery, with_blob, write_pacing, write_video
 
 BACK_WITHIN_S = 10
 
@@ -163,6 +163,24 @@ def test_a_camera_joined_between_keyframes_gives_no_grey_picture(tmp_path, codec
         time.sleep(0.3)
         _, first = next(pictures(url))
     assert np.abs(first.astype(int) - scenery())[120:].mean() < 6
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_packets_that_a_camera_drops_give_no_smeared_picture(tmp_path, codec, capfd):
+    panning = noisy((np.roll(scenery(), 3 * i, axis=1) for i in range(RATE)), 8)
+    clip = write_video(tmp_path / "door.mp4", panning, codec, keyframe_every=3, crf="20")
+    true = {pixels.tobytes() for _, pixels in pictures(clip)}
+    numbers, lost = itertools.count(1), []
+
+    def loses(packet):
+        return next(numbers) % 97 == 0 and not lost.append(packet)
+
+    with RtspServer(tmp_path) as server, lossy_relay(server.port, loses) as port:
+        server.publish("door", clip)
+        got = [pixels.tobytes() for _, pixels in itertools.islice(pictures(f"rtsp://127.0.0.1:{port}/door"), 20)]
+    assert (len(got), len(lost) >= 2) == (20, True)
+    assert sum(picture not in true for picture in got) == 0
+    assert capfd.readouterr().err == ""
 
 
 def test_a_second_stream_keeps_watch_and_the_visit_is_whole(rig, tmp_path):

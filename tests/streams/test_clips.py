@@ -8,7 +8,7 @@ from streams import decoding
 from streams.clips import ClipWriter, gated_frames, pictures
 from streams.errors import UserError
 from streams.frames import Box, Request
-from tests.helpers.videos import RATE, scenery, with_blob, write_pacing, write_video
+from tests.helpers.videos import RATE, noisy, scenery, with_blob, write_pacing, write_video
 
 SCENE = scenery(322, 242)
 
@@ -117,7 +117,7 @@ FAULTS = {
 @pytest.mark.parametrize(
     ("codec", "suffix", "fault"),
     [("libx264", suffix, fault) for suffix in ("ts", "mkv") for fault in FAULTS]
-    + [("libx265", "ts", fault) for fault in FAULTS if "cut" not in fault],  # nothing betrays a cut H.265 slice
+    + [("libx265", "ts", fault) for fault in FAULTS if "cut" not in fault],  # only its transport betrays a cut slice
 )
 def test_only_true_pictures_come_from_a_damaged_stream(tmp_path, codec, suffix, fault):
     panning = (np.roll(SCENE, 3 * i, axis=1) + np.uint8(4 * (i % 3)) for i in range(30))
@@ -127,6 +127,18 @@ def test_only_true_pictures_come_from_a_damaged_stream(tmp_path, codec, suffix, 
     assert sum(picture not in true for picture in got) == 0
     assert len(got) >= 20
     assert got[-10:] == true[-10:]
+
+
+@pytest.mark.parametrize("index", [3, 5], ids=["picture", "keyframe"])
+def test_a_hole_in_an_h265_transport_stream_gives_no_smeared_picture(tmp_path, index):
+    panning = noisy((np.roll(SCENE, 3 * i, axis=1) for i in range(20)), 8)
+    whole = write_video(tmp_path / "whole.ts", panning, "libx265", keyframe_every=5, crf="20")
+    with av.open(whole) as container:
+        data, hole = whole.read_bytes(), list(container.demux())[index].pos + 20 * 188
+    (tmp_path / "a.ts").write_bytes(data[:hole] + data[hole + 7 * 188 :])
+    true, got = ([pixels.tobytes() for _, pixels in pictures(path)] for path in (whole, tmp_path / "a.ts"))
+    assert sum(picture not in true for picture in got) == 0
+    assert got[-5:] == true[-5:]
 
 
 @pytest.mark.parametrize(
