@@ -44,7 +44,7 @@ def trials(engine: Engine, visits: list[KnownVisit], people: Templates, rng: np.
     Wrong names come from the rare stranger who resembles someone, so those pairs are drawn far more often than
     they occur, and weighted down to match.
     """
-    everyone = _gallery(engine, people, list(people))
+    everyone = Gallery.of(engine, people)
     for visit in visits:
         others = _by_similarity(visit, everyone)
         chances = 1 / np.arange(1, len(others) + 1) ** 1.5
@@ -54,15 +54,8 @@ def trials(engine: Engine, visits: list[KnownVisit], people: Templates, rng: np.
         targets = {others[rank]: draws[rank] / 2 / (chances[rank] * len(others)) for rank in np.flatnonzero(draws)}
         for target, weight in (targets | ({visit.person: 1.0} if visit.person in people else {})).items():
             company = [name for name in rng.permutation(others).tolist() if name != target][: size - 1]
-            if features := _play(engine, visit, _gallery(engine, people, [target, *company]), target):
-                yield Trial(visit.person, target, visit.condition, float(weight), size, features)
-
-
-def _gallery(engine: Engine, people: Templates, names: list[str]) -> Gallery:
-    gallery = Gallery(engine)
-    for name in names:
-        gallery.put(name, people[name])
-    return gallery
+            gallery = Gallery.of(engine, {name: people[name] for name in (target, *company)})
+            yield Trial(visit.person, target, visit.condition, float(weight), size, _play(engine, visit, gallery, target))
 
 
 def _by_similarity(visit: KnownVisit, gallery: Gallery) -> list[str]:
@@ -81,8 +74,7 @@ def _play(engine: Engine, visit: KnownVisit, gallery: Gallery, target: str) -> F
     weigher, faces = Weigher(engine, gallery), FaceSet()
     steps = []
     for look, grey in visit.faces:
-        if weigher.would_improve(look.quality):
-            weigher.add(look)
+        weigher.take(look)
         faces.add(look.quality, grey)
         weigher.offer(faces)
         if len(faces) > 1:

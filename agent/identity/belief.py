@@ -95,7 +95,9 @@ class Weigher:
         for look in self.looks:
             self._update(look)
 
-    def add(self, look: Look) -> None:
+    def take(self, look: Look) -> None:
+        if not self.would_improve(look.quality):
+            return
         self._follow_gallery()
         self._update(look)
         self.looks.append(look)

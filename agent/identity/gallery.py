@@ -1,6 +1,7 @@
 """The enrolled people's templates, in memory. It knows ids only: the hub turns them into names."""
 
 from collections import OrderedDict
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -24,6 +25,13 @@ class Gallery:
         self._rows: dict[str, int] = {}
         self._matrix: Floats = np.zeros((0, 0, 0), np.float32)  # (views, room for people, dimensions)
         self._prepared: OrderedDict[str, PreparedSet] = OrderedDict()
+
+    @classmethod
+    def of(cls, engine: Engine, templates: Mapping[str, Template]) -> "Gallery":
+        gallery = cls(engine)
+        for person_id, template in templates.items():
+            gallery.put(person_id, template)
+        return gallery
 
     def __len__(self) -> int:
         return len(self.ids)

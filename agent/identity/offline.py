@@ -34,7 +34,7 @@ class SetScorer:
             quality = measure(chip, self._face_in(chip))
             faces.add(quality, grey_face(chip))
             if weigher.would_improve(quality):
-                weigher.add(Look(quality, self._engine.matcher.describe(chip, ENROLLED_PX)))
+                weigher.take(Look(quality, self._engine.matcher.describe(chip, ENROLLED_PX)))
         weigher.offer(faces, at_last=True)
         odds = weigher.belief().odds
         scores = np.full(len(self._gallery), _NEGLIGIBLE)

@@ -131,8 +131,7 @@ class Visit:
             return False
         self._strikes = 0
         self._described_worth = max(self._described_worth, sighting.quality.worth)
-        if self.weigher.would_improve(sighting.quality):
-            self.weigher.add(Look(sighting.quality, sighting.description))
+        self.weigher.take(Look(sighting.quality, sighting.description))
         return True
 
     def _is_fixture(self) -> bool:
