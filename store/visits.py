@@ -72,6 +72,11 @@ class Visits:
         clause = "INDEXED BY open_visits WHERE ended IS NULL AND origin = ? AND camera = ? AND track = ?"
         return next(iter(self._select(clause, origin, camera, track)), None)
 
+    def disowned_tracks(self, camera: str) -> set[str]:
+        """Open ones whose name was taken away, which their worker may go on believing."""
+        clause = "INDEXED BY open_visits WHERE ended IS NULL AND camera = ? AND withdrawn NOTNULL AND person_id ISNULL"
+        return {visit.track for visit in self._select(clause, camera)}
+
     def thumbnail(self, visit_id: int) -> bytes | None:
         jpeg: bytes | None = self._db.value("SELECT jpeg FROM thumbnails WHERE visit_id = ?", visit_id)
         return jpeg

@@ -66,6 +66,10 @@ class Trial(Form):
     source: str = Field(min_length=1)
 
 
+class TrialAgain(Form):
+    camera: str = Field(description="One that is in the settings.")
+
+
 @dataclass(frozen=True)
 class FirstPicture:
     size: tuple[int, int]
@@ -111,9 +115,10 @@ def remove_camera(site: TheSite, camera: str) -> None:
 
 
 @router.post("/camera-tests")
-async def try_camera(site: TheSite, errands: TheErrands, trial: Trial) -> FirstPicture:
+async def try_camera(site: TheSite, errands: TheErrands, trial: Trial | TrialAgain) -> FirstPicture:
     """Open a source, and give its first picture as a data URL, or the reason why there is none."""
-    source = settings.locate(trial.source, _file(site).parent)
+    given = trial if isinstance(trial, Trial) else found(_configured(_file(site)).get(trial.camera), "camera")
+    source = settings.locate(given.source, _file(site).parent)
     width, height, picture = await errands.run("first_picture", source, patience_s=_TEST_S)
     return FirstPicture((width, height), data_url(picture))
 

@@ -40,7 +40,7 @@ class Errands:
             except (EOFError, OSError) as error:
                 self._dismiss()
                 what = f"took over {patience_s:.0f} s" if isinstance(error, TimeoutError) else "crashed"
-                raise UserError(f"the process that reads pictures {what}: try again, with fewer files") from None
+                raise UserError(f"the process that reads pictures {what}") from None
             finally:
                 self._dismissal = asyncio.get_running_loop().call_later(IDLE_S, self._dismiss)
         if isinstance(result, Exception):

@@ -71,6 +71,9 @@ class _Metrics(Collector):
             yield _family(name, text, {(): value})
         for name, (text, read) in _OF_A_CAMERA.items():
             yield _family(f"camera_{name}", text, {(each["id"],): read(each) for each in status["cameras"]}, "camera")
+        if nodes := status.get("nodes"):
+            up = {node["id"] for node in nodes if node["state"] == "up"}  # one that was replaced is listed twice
+            yield _family("node_up", "Whether it answers.", {(node["id"],): node["id"] in up for node in nodes}, "node")
 
 
 def _family(name: str, text: str, values: dict[tuple[str, ...], Any], *labels: str) -> Metric:

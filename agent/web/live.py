@@ -14,6 +14,7 @@ from agent.daemon.previews import TO_WATCH, Grade, Preview, Viewer
 from agent.web.common import JPEG, TheSite, TheStatus, found, jpeg, wait_for
 from agent.web.site import Site
 from store.people import People
+from store.visits import Visits
 from streams.client import Subscriber
 from streams.events import Gap
 from streams.wire import Message
@@ -88,11 +89,14 @@ async def get_picture(camera: CameraUp, status: TheStatus) -> Response:
 
 
 def _describe(site: Site, preview: Preview) -> Message:
-    names = {}
-    if named := [mark.person_id for mark in preview.marks if mark.person_id]:
+    tracks = [asdict(mark) | {"name": None} for mark in preview.marks]
+    if named := [track for track in tracks if track["person_id"]]:
         with site.folder.open() as database:
-            names = People(database).names(named)
-    tracks = [asdict(mark) | {"name": names.get(mark.person_id or "")} for mark in preview.marks]
+            names = People(database).names(track["person_id"] for track in named)
+            disowned = Visits(database).disowned_tracks(preview.camera)
+        for track in named:
+            stands = track["person_id"] in names and track["track"] not in disowned
+            track |= {"name": names[track["person_id"]]} if stands else {"state": "unsure", "person_id": None}
     return {
         "camera": preview.camera,
         "media_time": preview.media_time,
