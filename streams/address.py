@@ -27,11 +27,18 @@ def is_file(source: str) -> bool:
     return scheme(source) is None and webcam(source) is None
 
 
+def fault(source: str) -> str | None:
+    """What is wrong with a URL, as far as can be told without trying it."""
+    if (kind := scheme(source)) not in (None, "rtsp", "rtsps", "http", "https"):
+        return f"{kind}:// is not a kind of camera; use rtsp://, rtsps://, http:// or https://"
+    return None
+
+
 def redact(source: str) -> str:
     """The address without its credentials, and without its parameters, where many cameras take a password."""
     url = _SCHEME.match(source)
-    if not url:
-        return re.sub(r"^[^@]+:.*@", "***@", source, flags=re.DOTALL)  # a URL with a mistyped scheme
+    if not url:  # perhaps a URL with its scheme mistyped or left out
+        return re.sub(r"^[^@]+:.*(?=@)|[?&][^?&]*=.*", "***", source, flags=re.DOTALL)
     credentials, at, place = url[2].rpartition("@")
     if re.search(r"/.*=", credentials):  # this "@" may be inside a parameter
         return f"{url[1]}://***"

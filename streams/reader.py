@@ -1,5 +1,7 @@
 """The reader: one process for each camera, which decodes it and sends a worker what the gate lets through."""
 
+import math
+import os
 import queue
 import signal
 import time
@@ -24,6 +26,8 @@ _HOPELESS_S = 1.0
 """A packet that has waited this long is not even decoded, nor is any other before the next keyframe."""
 _BLIND_S = 30.0
 """Packets that give no picture for this long mean that the camera is down. Keyframes can be 20 s apart."""
+_MUTE_S = 8.0
+"""Longer than FFmpeg's timeouts. They do not reach a driver that blocks, as a webcam's does when it has no picture."""
 
 
 def run_reader(spec: ReaderSpec) -> NoReturn:
@@ -71,19 +75,24 @@ class _Live:
         self._second: SecondStream | None = None
         self._seen_s = self._offered_s = self._missed_s = 0.0
         self._catching_up = False
+        self._patience_s = math.inf if os.path.isfile(spec.source) else _MUTE_S  # noqa: PTH113
 
     def run(self) -> str | None:
         """Return only when a file is over, with what went wrong."""
         for receiver in self._receivers:
             receiver.start()
+        heard_s = time.monotonic()
         while True:
             try:
                 sender, news = self._queue.get(timeout=STATS_INTERVAL_S / 4)
             except queue.Empty:
                 if not self._main.is_alive() and self._queue.empty():
                     raise RuntimeError("the thread that receives the camera has died") from None
+                if time.monotonic() - heard_s > self._patience_s and not isinstance(self._link.state, CameraDown):
+                    self._link.announce(CameraDown(self._camera, f"it has given no picture for {_MUTE_S:.0f} s"))
                 self._link.attend()
                 continue
+            heard_s = time.monotonic()
             if sender is not self._main:
                 self._watch_second(news)
                 continue

@@ -28,7 +28,13 @@ _RTSP_OPTIONS = {
     **rtp.OPTIONS,
 }
 _HTTP_OPTIONS = {"analyzeduration": "500000", "fpsprobesize": "0"}
-_PROTOCOL_OPTIONS = {"rtsp": _RTSP_OPTIONS, "rtsps": _RTSP_OPTIONS, "http": _HTTP_OPTIONS, "https": _HTTP_OPTIONS}
+_TLS_OPTIONS = {"tls_verify": "0"}  # cameras sign their own certificates
+_PROTOCOL_OPTIONS = {
+    "rtsp": _RTSP_OPTIONS,
+    "rtsps": _RTSP_OPTIONS | _TLS_OPTIONS,
+    "http": _HTTP_OPTIONS,
+    "https": _HTTP_OPTIONS | _TLS_OPTIONS,
+}
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg will gladly film a text file
 
 
@@ -131,8 +137,8 @@ def _open(source: str) -> InputContainer:
         return _open_webcam(device)
     if (scheme := address.scheme(source)) is None:
         return _open_file(Path(source))
-    if scheme not in _PROTOCOL_OPTIONS:
-        raise SourceError(f"{scheme}:// is not a kind of camera; use rtsp://, rtsps://, http:// or https://")
+    if fault := address.fault(source):
+        raise SourceError(fault)
     *likelier, last = address.spellings(source)
     for url in likelier:
         try:

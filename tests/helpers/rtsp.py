@@ -25,13 +25,14 @@ def free_port():
 class RtspServer:
     """mediamtx. Its cameras publish again by themselves after `kill` and `start`, as after a reboot."""
 
-    def __init__(self, folder, password=None):
+    def __init__(self, folder, password=None, host="127.0.0.1"):
         self._program = require("mediamtx")
-        self.port = free_port()
+        self.host, self.port = host, free_port()
         self._folder = folder
         self._password = password
         self._process = None
         self._publishers = {}
+        self.settings = {}
 
     def __enter__(self):
         self.start()
@@ -45,25 +46,26 @@ class RtspServer:
     def url(self, name):
         """A camera's address, with the right password."""
         credentials = f"{USER}:{quote(self._password, safe='')}@" if self._password else ""
-        return f"rtsp://{credentials}127.0.0.1:{self.port}/{name}"
+        return f"rtsp://{credentials}{self.host}:{self.port}/{name}"
 
     def start(self):
         anyone = {"user": "any", "permissions": [{"action": "publish"}]}
         viewer = {"user": USER, "pass": self._password} if self._password else {"user": "any"}
         settings = {
             "logLevel": "error",
-            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspAddress": f"{self.host}:{self.port}",
             "rtspTransports": ["tcp"],
             **dict.fromkeys(["rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback"], False),
             "authInternalUsers": [anyone, viewer | {"permissions": [{"action": "read"}]}],
             "paths": {"all_others": {}},
+            **self.settings,
         }
         path = self._folder / f"mediamtx-{self.port}.yml"
         path.write_text(json.dumps(settings))
         self._process = subprocess.Popen([self._program, path], cwd=self._folder)
         deadline = time.monotonic() + 20
         while self._process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            with contextlib.suppress(OSError), socket.create_connection((self.host, self.port)):
                 return
             time.sleep(0.05)
         self.kill()
@@ -83,7 +85,7 @@ class RtspServer:
     def publish(self, name, clip, loop=True):
         """Play a file's packets, at its own pace, as the camera `name`. Returns the address once it is on air."""
         self.unpublish(name)
-        publisher = self._publishers[name] = _Publisher(clip, f"rtsp://127.0.0.1:{self.port}/{name}", loop)
+        publisher = self._publishers[name] = _Publisher(clip, f"rtsp://{self.host}:{self.port}/{name}", loop)
         publisher.start()
         assert publisher.on_air.wait(20), f"could not publish {clip}"
         return self.url(name)

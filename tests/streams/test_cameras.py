@@ -4,6 +4,9 @@ import base64
 import functools
 import http.server
 import itertools
+import os
+import ssl
+import subprocess
 import threading
 import time
 import traceback
@@ -15,11 +18,13 @@ import pytest
 from streams.clips import pictures
 from streams.errors import UserError
 from streams.messages import CameraDown, CameraUp, Delivery, Stats
+from tests.helpers.programs import require
 from tests.helpers.readers import Rig
 from tests.helpers.rtsp import USER, RtspServer, free_port, lossy_relay
 from tests.helpers.videos import RATE, noisy, scenery, with_blob, write_pacing, write_video
 
 BACK_WITHIN_S = 10
+SELF_SIGNED = "req -x509 -newkey rsa:2048 -nodes -subj /CN=camera -keyout server.key -out server.crt"
 
 
 @pytest.fixture
@@ -132,6 +137,30 @@ def test_no_traceback_holds_a_password(template):
 def test_a_missing_webcam_says_so():
     with pytest.raises(UserError, match="the webcam 97 gives no picture"):
         next(pictures("97"))
+
+
+def test_a_device_that_blocks_without_a_picture_says_so_and_may_still_come_up(rig, tmp_path):
+    os.mkfifo(device := tmp_path / "device")
+    rig.start(device)
+    assert "no picture" in rig.until(CameraDown).cause
+    device.write_bytes(write_pacing(tmp_path / "a.ts", 1).read_bytes())
+    rig.until(CameraUp)
+
+
+def test_a_camera_may_sign_its_own_certificate(tmp_path, pacing):
+    subprocess.run([require("openssl"), *SELF_SIGNED.split()], cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "server.crt", tmp_path / "server.key")
+    write_pacing(tmp_path / "door.ts", 1)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Camera, directory=tmp_path)) as web:
+        web.authorization, web.socket = None, tls.wrap_socket(web.socket, server_side=True)
+        threading.Thread(target=web.handle_request, daemon=True).start()
+        assert len(list(pictures(f"https://127.0.0.1:{web.server_port}/door.ts"))) == RATE
+    server = RtspServer(tmp_path)
+    server.settings = {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{(port := free_port())}"}
+    with server:
+        server.publish("door", pacing)
+        assert next(pictures(f"rtsps://127.0.0.1:{port}/door"))[1].shape == (240, 320, 3)
 
 
 class SlowCamera(Camera):
