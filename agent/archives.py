@@ -92,6 +92,8 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(path) as archive:
             if DATABASE not in archive.namelist():
                 raise UserError(f"{path} is not a backup that `doorward backup` made")
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise UserError(f"{path} has a password: unpack it, and zip its contents again without one")
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Damaged):
         raise UserError(f"{path} is damaged, or is not a backup that `doorward backup` made") from None

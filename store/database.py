@@ -19,6 +19,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"DRWD")
 PAGE_BYTES = 1024  # the schema's padding is one page long
+_SIGNS_OF_DAMAGE = ("Could not decode", "unsupported file format")  # they come with no telling error code
 
 
 class StoreError(Exception):
@@ -121,7 +122,7 @@ class Database:
 
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy, even while other processes are writing."""
-        self.rows("VACUUM INTO ?", str(path))
+        self.rows("VACUUM INTO CAST(? AS TEXT)", os.fsencode(path))
 
     def _prepare(self) -> None:
         if self.path is None:
@@ -141,7 +142,13 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError as error:
+            raise StoreError(f"{error.object!a} holds bytes that are not text") from None
+        except UnicodeDecodeError as error:  # SQLite's complaint quoted a garbled schema
+            raise Damaged(self.path, "malformed database schema") from error
         except sqlite3.DatabaseError as error:
+            if str(error).startswith(_SIGNS_OF_DAMAGE):
+                raise Damaged(self.path, "it holds garbled text") from error
             match getattr(error, "sqlite_errorcode", 0) & 0xFF:
                 case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
                     raise Damaged(self.path, str(error)) from error

@@ -53,13 +53,15 @@ def test_a_newer_format_is_refused_untouched(database):
         lambda data: picture(0, len(data)),
         lambda data: data[:9000],
         lambda data: data[:9216].ljust(len(data)),
+        lambda data: data.replace(b"CREATE TABLE people", b"CREATE \xffABLE people"),
+        lambda data: data.replace("Zoë".encode(), b"Zo\xff\xff"),
     ],
-    ids=["emptied", "overwritten", "cut short", "tail overwritten"],
+    ids=["emptied", "overwritten", "cut short", "tail overwritten", "schema garbled", "name garbled"],
 )
 def test_damage_is_named_and_the_file_left_alone(database, zoe, spoil):
     database.path.write_bytes(spoilt := spoil(database.path.read_bytes()))
     with pytest.raises(Damaged, match="doorward restore"), Database(database.path) as opened:
-        opened.check()
+        opened.check(), People(opened).everyone()
     assert database.path.read_bytes() == spoilt
 
 
