@@ -31,7 +31,7 @@ Expires = Annotated[
 
 def enroll(
     name: Annotated[str, typer.Argument(help="A new name, or an enrolled one to add to.")],
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Photos, folders or clips.")] = None,
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH", help="Photos, folders or clips.")] = None,
     camera: Annotated[str | None, typer.Option(metavar="ID", help="Take them from a camera in the settings.")] = None,
     seconds: Annotated[float, typer.Option(min=1, max=120, help="How long to watch the camera.")] = 10,
     consent: Consent = None,

@@ -9,8 +9,9 @@ from agent.arrays import Doubles, Indices
 
 CLEARLY_OTHER = -3.0
 """Two faces whose likeness, in log-odds, is under this are taken for two people."""
-DOMINANCE = 1.6
-"""How many times as prominent as anyone else a subject must be to be the obvious one."""
+DOMINANCE = 3.0
+"""How many times as prominent as anyone else a subject must be to be the obvious one. A parent is about twice
+as prominent as the baby in their arms."""
 _GROUP_VOTE = 0.5  # for a face that is not the obvious one of its photo
 # In log-odds.
 _CLEAR_LEAD = 2.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agent.arrays import Image
-from agent.enrolment.subjects import Shot, Subject, find_faces, prominence, take_shot
+from agent.enrolment.subjects import Shot, Subject, find_faces, take_shot
 from agent.identity.engine import Engine
 from agent.vision.faces import Detection, Detector, grey_face, separation
 from agent.vision.portraits import MAX_PORTRAITS
@@ -16,6 +16,7 @@ _LONGEST_GAP_S = 0.5
 _MOST_TRAILS = 12
 _LEAST_SHARE = 0.1
 """Of the most prominent trail. Anyone who is seen less than that is a bystander, whoever they are."""
+_EDGE_DISCOUNT = 0.5
 _LEAST_WORTH_SHARE = 0.4
 _SAME_PICTURE = 2.0  # grey levels, root mean square
 
@@ -33,7 +34,7 @@ class _Trail:
 
     def extend(self, detector: Detector, image: Image, face: Detection, time_s: float) -> None:
         self.face, self.last_s = face, time_s
-        self.prominence += prominence(face, image)
+        self.prominence += _prominence(face, image)
         if self._seen % self._stride == 0:
             self.shots.append(take_shot(detector, image, face, time_s))
         self._seen += 1
@@ -41,6 +42,13 @@ class _Trail:
             pairs = zip(self.shots[::2], self.shots[1::2], strict=True)
             self.shots = [max(pair, key=lambda shot: shot.quality.worth) for pair in pairs]
             self._stride *= 2
+
+
+def _prominence(face: Detection, image: Image) -> float:
+    """A face's height, which counts for less at the edge of the picture, where passers-by are caught."""
+    size = np.array(image.shape[1::-1])
+    off_centre = float(np.abs(2 * (face.box[:2] + face.box[2:] / 2) / size - 1).max())
+    return float(face.box[3]) * (1 - _EDGE_DISCOUNT * min(off_centre, 1))
 
 
 def subjects_in_footage(engine: Engine, pictures: Iterable[tuple[float, Image]]) -> list[Subject]:

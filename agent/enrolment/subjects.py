@@ -15,7 +15,8 @@ SMALLEST_FACE_PX = 28
 _LEAST_SCORE = 0.6
 _SMALLEST_SHARE = 1 / 36
 """Of a picture's longer side. Anyone smaller is scenery, unless nobody is larger."""
-_EDGE_DISCOUNT = 0.5
+_POOR_WORTH = 0.1
+_INCIDENTAL = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def subjects_in_photo(detector: Detector, image: Image) -> list[Subject]:
         margin = min(image.shape[:2]) // 3
         image = np.asarray(cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE), np.uint8)
         faces = find_faces(detector, image, closer=4)
-    return [Subject([take_shot(detector, image, face)], prominence(face, image)) for face in faces]
+    shots = [take_shot(detector, image, face) for face in faces]
+    return [Subject([shot], _prominence(face, shot, image)) for face, shot in zip(faces, shots, strict=True)]
 
 
 def find_faces(detector: Detector, image: Image, closer: float = 1) -> list[Detection]:
@@ -62,8 +64,8 @@ def take_shot(detector: Detector, image: Image, face: Detection, time_s: float =
     return Shot(portrait, chip, replace(measure(chip, found), height_px=float(face.box[3])), time_s)
 
 
-def prominence(face: Detection, image: Image) -> float:
-    """A face's height, which counts for less at the edge of the picture, where passers-by are caught."""
-    size = np.array(image.shape[1::-1])
-    off_centre = float(np.abs(2 * (face.box[:2] + face.box[2:] / 2) / size - 1).max())
-    return float(face.box[3]) * (1 - _EDGE_DISCOUNT * min(off_centre, 1))
+def _prominence(face: Detection, shot: Shot, image: Image) -> float:
+    """A face's height. It counts for little if nobody would offer this photo of it: cut off, or hard to make out."""
+    room_px = min(*face.box[:2], *(image.shape[1::-1] - face.box[:2] - face.box[2:]))
+    is_incidental = room_px < 0.03 * face.box[3] or shot.quality.worth < _POOR_WORTH
+    return float(face.box[3]) * (_INCIDENTAL if is_incidental else 1)

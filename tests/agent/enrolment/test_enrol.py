@@ -27,12 +27,12 @@ def engine(weights):
 
 def scene(*people, number=0):
     """A picture of (person, x of the face's centre, scale), with the pose `number`."""
-    picture = np.full((320, 480, 3), 50, np.uint8)
+    picture = np.full((320, 600, 3), 50, np.uint8)
     for person, x, scale in people:
         face = cv2.resize(PICTURES[person][number % 10], None, fx=scale, fy=scale)
         top, left = 160 - len(face) // 2, x - face.shape[1] // 2
         picture[top : top + len(face), left : left + face.shape[1]] = face
-    return picture
+    return picture[:, :480].copy()
 
 
 def alone(person):
@@ -67,7 +67,9 @@ def who(engine):
     [
         pytest.param([pair(ADA, BEN)], [None], id="two faces and no other photo"),
         pytest.param([pair(BEN, ADA), alone(ADA)], [ADA, ADA], id="resolved by another photo"),
-        pytest.param([[(ADA, 240, 1.6), (BEN, 430, 0.8)]], [ADA], id="a bystander at the edge"),
+        pytest.param([[(ADA, 240, 1.6), (BEN, 420, 0.8)]], [None], id="one larger and in the middle"),
+        pytest.param([[(ADA, 200, 2.2), (BEN, 400, 0.55)]], [ADA], id="a passer-by far behind"),
+        pytest.param([[(ADA, 200, 1.2), (BEN, 460, 1.1)]], [ADA], id="someone cut off by the edge"),
         pytest.param([[(BEN, 240, 1.6), (ADA, 430, 0.8)], alone(ADA)], [ADA, ADA], id="a photo outranks size"),
         pytest.param([pair(ADA, BEN), pair(CAL, ADA)], [ADA, ADA], id="the one who is in both"),
         pytest.param([pair(ADA, BEN), pair(BEN, ADA)], [None, None], id="a couple twice"),
@@ -148,7 +150,7 @@ def footage(people_at, count=30):
     ("people_at", "expected"),
     [
         pytest.param(lambda i: [(ADA, 180 + i, 1.2)] + [(BEN, 400, 0.8)] * (i > 12), ADA, id="a bystander"),
-        pytest.param(lambda i: alone(BEN if i < 7 else ADA), ADA, id="a cut from someone else"),
+        pytest.param(lambda i: alone(BEN if i < 5 else ADA), ADA, id="a cut from someone else"),
         pytest.param(lambda i: [(ADA, 120 if i < 15 else 360, 1)], ADA, id="one person in two places"),
         pytest.param(lambda i: pair(ADA, BEN), None, id="two alike in prominence"),
     ],
