@@ -116,6 +116,10 @@ class Endpoints(Section):
     events: Annotated[str, _EXPAND, AfterValidator(_endpoint)] | None = None
 
 
+class Cluster(Section):
+    cut_off_s: Annotated[float, Field(ge=5, le=7 * 86_400), _EXPAND] = 300
+
+
 class Web(Section):
     enabled: bool = True
     host: Annotated[str, _ANY_CASE, AfterValidator(_host_name)] = "127.0.0.1"
@@ -165,6 +169,7 @@ class Settings(Section):
     retention: Retention = Retention()
     endpoints: Endpoints = Endpoints()
     web: Web = Web()
+    cluster: Cluster = Cluster()
     mqtt: Mqtt | None = None
     webhooks: dict[str, Webhook] = {}
     cameras: dict[Annotated[str, AfterValidator(_camera_name)], Camera] = {}
@@ -180,6 +185,7 @@ _SECTIONS: Mapping[str, type[Section]] = {
     "endpoints": Endpoints,
     "cameras": Camera,
     "web": Web,
+    "cluster": Cluster,
     "mqtt": Mqtt,
     "webhooks": Webhook,
 }

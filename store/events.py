@@ -8,6 +8,7 @@ from typing import Any
 from store.database import Database, timestamp
 from store.people import People
 from store.visits import Visit, Visits, where
+from store.watches import Watches
 
 Message = dict[str, Any]
 """An event as subscribers see it."""
@@ -26,6 +27,10 @@ class Entry:
     person_id: str | None = None
     portrait_id: int | None = None
     thumbnail: bytes | None = None
+    node: str | None = None
+    """In a cluster, the node that it comes from or stands in for."""
+    age_s: float | None = None
+    """When it was made, if that may be long before it is stored."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class EventLog:
         self._db = database
         self._people = people
         self._visits = Visits(database)
+        self._watches = Watches(database)
 
     def bounds(self) -> Bounds:
         with self._db.transaction(write=False):
@@ -105,9 +111,13 @@ class EventLog:
                     self._add(origin, entry, age_s)
             self._db.rows("INSERT OR REPLACE INTO origins VALUES (?, ?, ?)", origin, stored_to, age_s)
 
+    def open_origins(self) -> set[str]:
+        """Those that have a visit open."""
+        return {row[0] for row in self._db.rows("SELECT origin FROM visits INDEXED BY open_visits WHERE ended IS NULL")}
+
     def close_abandoned(self, alive: Collection[str], age_s: float) -> None:
         """Give a `left` to each open visit whose origin is gone."""
-        if all(visit.origin in alive for visit in self._visits.open()):
+        if all(origin in alive for origin in self.open_origins()):
             return
         with self._db.transaction():
             for visit in self._visits.open():
@@ -118,6 +128,8 @@ class EventLog:
 
     def _add(self, origin: str, entry: Entry, age_s: float) -> None:
         message = entry.message
+        if entry.node and not self._watches.admit(message["type"], message["camera"], entry.node, entry.age_s or age_s):
+            return
         if message.get("track") is None:
             self._insert(entry, None, age_s)
             return

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +13,8 @@ import zmq
 
 from streams.errors import UserError
 from streams.typed import build
+
+SUBSCRIBERS, NODES = "subscribers", "nodes"
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,7 +59,7 @@ class Key:
 class Keyring:
     """The `keys` folder. Each role has its own list, so that a subscriber's key opens no other socket."""
 
-    def __init__(self, data_folder: Path, role: str = "subscribers") -> None:
+    def __init__(self, data_folder: Path, role: str = SUBSCRIBERS) -> None:
         self.role = role
         self._own = data_folder / "keys" / "daemon.key"
         self._allowed = data_folder / "keys" / role
@@ -83,8 +87,26 @@ class Keyring:
 
     def revoke(self, name: str) -> None:
         if name not in self.allowed():
-            raise UserError(f"there is no key called {name}; `doorward keys` lists them")
+            command = "doorward keys --node" if self.role == NODES else "doorward keys"
+            raise UserError(f"there is no key called {name} among the {self.role}; `{command}` lists them")
         (self._allowed / f"{name}.pub").unlink()
+
+    @contextmanager
+    def guarding(self, *sockets: "zmq.Socket[Any]") -> Iterator[None]:
+        """Let only the allowed keys through the binds that follow. A context can have one guard."""
+        from zmq.auth.thread import ThreadAuthenticator
+
+        # CURVE alone would encrypt the link, and let anyone use it.
+        authenticator = ThreadAuthenticator(sockets[0].context)
+        authenticator.start()
+        try:
+            authenticator.configure_curve_callback(self.role, self)
+            for socket in sockets:
+                socket.zap_domain = self.role.encode()
+                self.own().secure(socket)
+            yield
+        finally:
+            authenticator.stop()
 
     def callback(self, domain: str, key: bytes) -> bool:
         """What pyzmq's authenticator asks of each new connection."""

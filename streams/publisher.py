@@ -26,7 +26,6 @@ class Publisher:
         self.questions.sndhwm = 8  # answers are large, and an honest subscriber waits for each
         self._events = open_socket(context, zmq.PUB, MAX_QUESTION_BYTES)
         self._events.linger = 200  # the last `left`s, on the way out
-        self._context = context
         self._closing = ExitStack()
 
     def listen(self, endpoint: str, keyring: Keyring) -> None:
@@ -52,18 +51,9 @@ class Publisher:
         self._closing.close()
 
     def _demand_keys(self, endpoint: str, keyring: Keyring) -> None:
-        from zmq.auth.thread import ThreadAuthenticator
-
         if not keyring.allowed():
             raise UserError(
                 f"{endpoint} can be reached from other machines, so it needs CURVE and a list of allowed keys: "
                 "make one for each subscriber with `doorward keys NAME`"
             )
-        # CURVE alone would encrypt the link, and let anyone use it.
-        authenticator = ThreadAuthenticator(self._context)
-        authenticator.start()
-        self._closing.callback(authenticator.stop)
-        authenticator.configure_curve_callback(keyring.role, keyring)
-        for socket in (self._events, self.questions):
-            socket.zap_domain = keyring.role.encode()
-            keyring.own().secure(socket)
+        self._closing.enter_context(keyring.guarding(self._events, self.questions))

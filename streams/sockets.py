@@ -14,7 +14,7 @@ from streams.wire import Inbox, Message
 T = TypeVar("T")
 Socket = zmq.Socket[bytes]
 Context = zmq.Context[Socket]
-_PER_TURN = 256  # messages taken before the owner's other work gets a turn
+PER_TURN = 256  # messages taken before the owner's other work gets a turn
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def send(socket: Socket, *parts: bytes) -> bool:
 
 def waiting(socket: Socket, inbox: Inbox, parse: Callable[[Message], T]) -> Iterator[tuple[list[bytes], T]]:
     """The well-formed messages that have arrived, each after the parts that came before it: its sender, or topic."""
-    for _ in range(_PER_TURN):
+    for _ in range(PER_TURN):
         try:
             *envelope, data = socket.recv_multipart(zmq.NOBLOCK)
         except zmq.Again:

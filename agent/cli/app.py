@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli import daemon, enrol, evaluate, events, installation, people, train
+from agent.cli import cluster, daemon, enrol, evaluate, events, installation, people, train
 from agent.cli.common import say
 from store.database import StoreError
 from streams.address import redact
@@ -24,6 +24,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "forget": people.forget,
     "run": daemon.run,
     "replay": daemon.replay,
+    "hub": cluster.hub,
+    "node": cluster.node,
+    "nomad": cluster.nomad,
     "dashboard": installation.dashboard,
     "watch": events.watch,
     "events": events.events,

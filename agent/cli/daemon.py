@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -38,6 +39,14 @@ def run(
     from agent.daemon.plan import make_plan
     from agent.daemon.processes import start_logging
 
+    start_logging()
+    on_event = event_logger(json)
+    Daemon(DataFolder.default(), lambda: make_plan(common.settings_path(config), sources or ()), on_event).run()
+
+
+def event_logger(json: bool) -> Callable[[Message], None]:
+    """What a daemon shows of each event."""
+
     def on_event(event: Message) -> None:
         if "track" not in event:
             logging.log(logging.INFO if event["type"] == "camera_up" else logging.WARNING, "%s", plain(describe(event)))
@@ -45,8 +54,7 @@ def run(
         if json or ("track" in event and sys.stdout.isatty()):
             print_event(event, json)
 
-    start_logging()
-    Daemon(DataFolder.default(), lambda: make_plan(common.settings_path(config), sources or ()), on_event).run()
+    return on_event
 
 
 def replay(

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from agent.cli.cluster import print_nodes
 from agent.cli.common import ConfigOption, JsonOption, counted, local_time, print_json, print_table, say, show
 from agent.folder import DataFolder
 from agent.text import spreadsheet_text
@@ -168,6 +169,8 @@ def _print_status(report: dict[str, Any]) -> None:
             "Cause",
         )
         print_table(columns, rows)
+    if report.get("nodes") is not None:
+        print_nodes(report["nodes"])
 
 
 def _print_csv(found: Iterable[Message]) -> None:

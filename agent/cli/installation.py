@@ -10,7 +10,7 @@ from agent import archives
 from agent.cli import common
 from agent.cli.common import ConfigOption, JsonOption, counted, print_json, print_table, progress, say, show
 from agent.folder import DataFolder, private_opener
-from streams.address import is_file
+from streams import address
 from streams.errors import UserError
 
 
@@ -28,7 +28,7 @@ def init(
         raise UserError(f"{path} already exists: edit it, or remove it to start again")
     text = settings.example().read_text(encoding="utf-8")
     if source:
-        source = str(Path(source).resolve(strict=True)) if is_file(source) and "${" not in source else source
+        source = _checked(source)
         escaped = "".join(c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in source)
         text = text.replace("# [cameras.door]", f'[cameras.door]\nsource = "{escaped}"')
     settings.parse(text.encode(), path)
@@ -100,30 +100,32 @@ def models(
 def keys(
     name: Annotated[str | None, typer.Argument(help="Make and allow a key, written to NAME.key.")] = None,
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop allowing the key NAME.")] = False,
+    node: Annotated[bool, typer.Option("--node", help="The keys of a cluster's machines, not of subscribers.")] = False,
     json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """List, make or revoke the keys of subscribers on other machines."""
-    from streams.keys import Keyring
+    """List, make or revoke the keys of subscribers or nodes on other machines."""
+    from streams.keys import NODES, SUBSCRIBERS, Keyring
 
     folder = DataFolder.default()
-    keyring = Keyring(folder.path)
+    keyring = Keyring(folder.path, NODES if node else SUBSCRIBERS)
     if revoke and not name:
         raise UserError("--revoke needs the name of a key")
     if name and not revoke:
         folder.create()
         keyring.issue(name, path := Path(f"{name}.key"))
-        _report(json, path, f"Wrote {path}. Move it to the subscriber: `doorward watch --endpoint ... --key {path}`.")
+        use = "that machine: `doorward node --hub" if node else "the subscriber: `doorward watch --endpoint"
+        _report(json, path, f"Wrote {path}. Move it to {use} ... --key {path}`.")
         return
     if name:
         keyring.revoke(name)
-        say(f"Revoked {name}. Restart the daemon to end a connection that it already has.")
+        say(f"Revoked {name}." + ("" if node else " Restart the daemon to end a connection that it already has."))
     if json:
         print_json([{"name": name, "public": public} for name, public in keyring.allowed().items()])
     elif keyring.allowed():
         print_table(("Name", "Public key"), keyring.allowed().items())
     else:
-        say("No key is allowed. `doorward keys NAME` makes one.")
+        say(f"No key is allowed. `doorward keys NAME{' --node' if node else ''}` makes one.")
 
 
 def backup(
@@ -148,6 +150,17 @@ def restore(
     with progress("Restoring", None):
         enrolled = archives.restore(folder, file, force)
     _report(json, folder.database, f"Restored {counted(enrolled, 'person', 'people')} to {folder.path}.")
+
+
+def _checked(source: str) -> str:
+    """As the settings are to hold it."""
+    if fault := address.fault(source):
+        raise UserError(fault)
+    if not address.is_file(source) or "${" in source:
+        return source
+    if not Path(source).is_file():
+        raise UserError(f"there is no file {address.redact(source)}; a camera's address starts with rtsp:// or http://")
+    return str(Path(source).resolve())
 
 
 def _report(json: bool, file: Path, sentence: str) -> None:

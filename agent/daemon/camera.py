@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 
 from agent.daemon.hub_link import HubLink
-from agent.daemon.outbox import camera_down
+from agent.daemon.outbox import camera_down, camera_up
 from agent.daemon.previews import Previews
 from agent.daemon.processes import WorkerSpec
 from agent.daemon.protocol import TICK_S, Assignment, CameraHealth, Record
@@ -70,8 +70,7 @@ class Camera:
                 self._stats.append((time.monotonic(), report))
             case CameraUp(width=width, height=height):
                 self._health = replace(self._health, state="up", cause=None, size=(width, height))
-                up = Event(seq=0, type="camera_up", camera=self._job.camera, time=timestamp(), size=(width, height))
-                self._link.outbox.add(Record(0, up))
+                self._link.outbox.add(camera_up(self._job.camera, (width, height)))
             case CameraDown(cause=cause):
                 self._go_down(cause)
             case Ended(error=error):

@@ -3,20 +3,18 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-import zmq
-
-from agent.daemon.protocol import MAX_MESSAGE_BYTES, Batch, GalleryPage, GalleryRequest, Member, Receipt, Record
+from agent.daemon.protocol import Batch, GalleryPage, GalleryRequest, Member, Receipt, Record
 from store.database import Database, Unavailable
 from store.events import Entry, EventLog
 from store.people import People
 from store.retention import AgeClock, Lifetimes, sweep
 from streams.events import Gap, Page, Since
-from streams.sockets import Context, bind, open_socket, send, waiting
-from streams.typed import one_of, tagged
-from streams.wire import Inbox, Message
+from streams.sockets import Socket, send
+from streams.typed import tagged
+from streams.wire import Message
 
 log = logging.getLogger(__name__)
 
@@ -24,18 +22,12 @@ _EVENTS_A_PAGE = 500
 _MEMBERS_A_PAGE = 200
 _PAGE_BYTES = 1 << 20
 _RECOVERED_AFTER_S = 5.0
-_FROM_WORKER: Callable[[Message], Batch | GalleryRequest] = one_of(Batch, GalleryRequest)
 
 
 class Hub:
     """`gallery` holds the people and `history` the events: the same database, except in a replay."""
 
-    def __init__(
-        self, context: Context, endpoint: str, gallery: Database, history: Database, publish: Callable[[Message], None]
-    ) -> None:
-        self.inbox = Inbox(MAX_MESSAGE_BYTES)
-        self.socket = open_socket(context, zmq.ROUTER, MAX_MESSAGE_BYTES)
-        self.endpoint = bind(self.socket, endpoint)
+    def __init__(self, gallery: Database, history: Database, publish: Callable[[Message], None]) -> None:
         self.trouble: str | None = None
         """Why nothing can be stored just now."""
         self._troubled_s = 0.0
@@ -44,25 +36,29 @@ class Hub:
         self._log = EventLog(history, self._people)
         self._clock = AgeClock(history)
         self._publish = publish
+        self._gallery_log: str = gallery.recall("log")
         self.published_to = self._log.bounds().head
 
-    def serve(self) -> None:
+    def age_s(self) -> float:
+        return self._clock.age_s()
+
+    def answer(self, socket: Socket, messages: Iterable[tuple[list[bytes], Batch | GalleryRequest]]) -> None:
         """Answer the workers. One that gets no answer, as when the disk is full, keeps its events and asks again."""
         batches = []
-        for sender, message in waiting(self.socket, self.inbox, _FROM_WORKER):
+        for sender, message in messages:
             if isinstance(message, Batch):
                 batches.append((sender, message))
                 continue
             with suppress(Unavailable):
                 self._cache(message)
             with self._tolerant():
-                send(self.socket, *sender, tagged(self._gallery_page(message)))
+                send(socket, *sender, tagged(self._gallery_page(message)))
         stored = self.store([batch for _, batch in batches])
         with self._tolerant():
             revision = self._people.revision()
             for sender, batch in batches:  # an erasure must reach the workers even while nothing can be stored
                 stored_to = batch.records[-1].number if stored and batch.records else 0
-                send(self.socket, *sender, tagged(Receipt(stored_to, revision)))
+                send(socket, *sender, tagged(Receipt(stored_to, revision, self._gallery_log, self.age_s())))
 
     def store(self, batches: Sequence[Batch]) -> bool:
         """In one commit, which is what takes the time. False if that failed."""
@@ -133,9 +129,9 @@ class Hub:
                 members.append(Member(person_id, tuple(self._people.portrait_ids(person_id)), template, portraits))
                 size += len(template or b"") + sum(map(len, portraits))
                 if size > _PAGE_BYTES or len(members) == _MEMBERS_A_PAGE:
-                    return GalleryPage(request.after, revision, tuple(members), None)
+                    return GalleryPage(self._gallery_log, request.after, revision, tuple(members), None)
             everyone = tuple(self._people.current_ids())
-            return GalleryPage(request.after, self._people.revision(), tuple(members), everyone)
+            return GalleryPage(self._gallery_log, request.after, self._people.revision(), tuple(members), everyone)
 
     @contextmanager
     def _tolerant(self) -> Iterator[None]:
@@ -149,7 +145,8 @@ class Hub:
 
 
 def _entry(record: Record) -> Entry:
-    return Entry(record.number, record.event.to_message(), record.person_id, record.portrait_id, record.thumbnail)
+    details = (record.person_id, record.portrait_id, record.thumbnail, record.node, record.age_s)
+    return Entry(record.number, record.event.to_message(), *details)
 
 
 def _gaps(present: Sequence[int], expired_to: int) -> Iterator[Gap]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import zmq
 
 from agent.daemon.outbox import Outbox
-from agent.daemon.protocol import MAX_MESSAGE_BYTES, GalleryPage, GalleryRequest, Member, Receipt
+from agent.daemon.protocol import MAX_MESSAGE_BYTES, GalleryPage, GalleryRequest, Member, Receipt, Reconnected
 from agent.identity.engine import Engine
 from agent.identity.gallery import Gallery, Template
 from streams.sockets import Context, open_socket, send, waiting
@@ -18,8 +18,9 @@ from streams.wire import Inbox, Message
 log = logging.getLogger(__name__)
 
 _ASK_AGAIN_S = 3.0
+_NO_REVISION = -1
 _SLOWEST_PORTRAIT_S = 0.3
-_FROM_HUB: Callable[[Message], Receipt | GalleryPage] = one_of(Receipt, GalleryPage)
+_FROM_HUB: Callable[[Message], Receipt | GalleryPage | Reconnected] = one_of(Receipt, GalleryPage, Reconnected)
 
 
 class HubLink:
@@ -39,9 +40,11 @@ class HubLink:
         """For each person, in the order in which their template has them."""
         self._engine = engine
         self._excuse = excuse
-        self._revision = 0
+        self._revision = _NO_REVISION
         self._awaited = 0  # the last event sent
         self._asked_s: float | None = None
+        self._log = ""
+        self._current_s = time.monotonic()
         self._ask()
 
     def tick(self) -> None:
@@ -50,6 +53,18 @@ class HubLink:
         if self._asked_s is not None and time.monotonic() - self._asked_s > _ASK_AGAIN_S:
             self._ask()
 
+    def unconfirmed_for(self, limit_s: float) -> bool:
+        """Whether it holds a gallery, or part of one, that the hub has not vouched for in that long."""
+        return (self.has_gallery or bool(self.portrait_ids)) and time.monotonic() - self._current_s > limit_s
+
+    def drop_gallery(self) -> None:
+        """And every other face, since any of them may have been erased by now."""
+        for person_id in list(self.portrait_ids):
+            self._dismiss(person_id)
+        self.outbox.drop_thumbnails()
+        self.has_gallery, self._revision = False, _NO_REVISION
+        self._ask()
+
     def flush(self) -> None:
         """Send new events now, unless earlier ones are still on their way."""
         if self.outbox and not self._awaited:
@@ -57,10 +72,18 @@ class HubLink:
 
     def receive(self) -> None:
         for _, message in waiting(self.socket, self.inbox, _FROM_HUB):
+            if isinstance(message, Reconnected):
+                self._send_batch()
+                self._ask()
+                continue
+            if message.log != self._log:
+                self._log, self._revision = message.log, _NO_REVISION
             if isinstance(message, Receipt):
                 self._take_receipt(message)
             elif message.after == self._revision:
                 self._take_page(message)
+            elif self._revision == _NO_REVISION:
+                self._ask()
 
     def _send_batch(self) -> None:
         batch = self.outbox.batch()
@@ -68,10 +91,12 @@ class HubLink:
         send(self.socket, tagged(batch))
 
     def _take_receipt(self, receipt: Receipt) -> None:
-        self.outbox.stored(receipt.stored_to)
+        self.outbox.take(receipt)
         if receipt.stored_to >= self._awaited:
             self._awaited = 0
-        if receipt.revision != self._revision and self._asked_s is None:
+        if self._asked_s is None and receipt.revision == self._revision:
+            self._current_s = time.monotonic()
+        elif self._asked_s is None:
             self._ask()
 
     def _ask(self, made: tuple[Member, ...] = ()) -> None:
@@ -80,7 +105,7 @@ class HubLink:
 
     def _take_page(self, page: GalleryPage) -> None:
         made = tuple(new for member in page.members if (new := self._admit(member)))
-        self._revision, self._asked_s = page.revision, None
+        self._revision, self._asked_s, self._current_s = page.revision, None, time.monotonic()
         if page.everyone is not None:
             for person_id in self.portrait_ids.keys() - set(page.everyone):
                 self._dismiss(person_id)

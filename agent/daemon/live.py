@@ -9,19 +9,21 @@ from contextlib import ExitStack
 from agent.daemon import systemd
 from agent.daemon.dashboard import Dashboard
 from agent.daemon.hub import Hub
-from agent.daemon.pipeline import Pipeline, Signals
+from agent.daemon.loop import Signals
+from agent.daemon.pipeline import Crew, Pipeline
 from agent.daemon.plan import Plan
 from agent.daemon.processes import WorkerSpec
 from agent.daemon.services import Service, Services
 from agent.daemon.supervisor import Supervisor
 from agent.engine_choice import choose
 from agent.folder import DataFolder
+from store.database import Database
 from store.people import People
 from streams import endpoints
 from streams.errors import UserError
 from streams.keys import Keyring
 from streams.publisher import Publisher
-from streams.sockets import sockets_in
+from streams.sockets import Context, sockets_in
 from streams.wire import Message
 
 log = logging.getLogger(__name__)
@@ -30,7 +32,7 @@ _STOP_S = 1.5
 _LOCK_WAIT_S = 0.25  # short, since the hub tries again, and has other work meanwhile
 _CHECK_S = 0.5
 _CALM_S = 30.0  # without overload, before the log says that it is over
-_NEED_RESTART = ("engine", "provider", "models", "trained", "endpoints", "web")
+_NEED_RESTART = ("engine", "provider", "models", "trained", "endpoints", "web", "cluster")
 
 
 class Daemon(ExitStack):
@@ -51,12 +53,8 @@ class Daemon(ExitStack):
             announced = False
             while not (self._signals.stop or (until_ended and self._all_ended())):
                 if self._pipeline.turn():
-                    self._hub.tidy(self._plan.lifetimes)
-                    self._note_overload()
-                    self._services.tick()
-                    self._dashboard.tick()
-                    systemd.notify("WATCHDOG=1")
-                if self._supervisor.has_been_ready and not announced:
+                    self._tick()
+                if self._crew.has_been_ready and not announced:
                     announced = True
                     self._announce()
                 if self._signals.reload:
@@ -66,13 +64,13 @@ class Daemon(ExitStack):
             self._pipeline.stop(_STOP_S)
 
     def status(self) -> Message:
-        parts = self._supervisor.status()
-        inboxes = (self._hub.inbox, self._supervisor.inbox, self._publisher.inbox)
+        parts = self._crew.status()
+        inboxes = (self._crew.inbox, self._publisher.inbox)
         elsewhere = sum(part["malformed"] for part in (*parts["workers"], *parts["cameras"]))
         return {
             "running": True,
             "pid": os.getpid(),
-            "ready": self._supervisor.has_been_ready,
+            "ready": self._crew.has_been_ready,
             "uptime_s": round(time.monotonic() - self._began_s, 1),
             "engine": self._engine.name,
             "engine_note": self._note,
@@ -97,20 +95,30 @@ class Daemon(ExitStack):
         self.callback(self._publisher.close)
         for endpoint in dict.fromkeys(filter(None, (endpoints.local_events(path), settings.endpoints.events))):
             self._publisher.listen(endpoint, Keyring(path))
-        self._hub = Hub(context, endpoints.private(path, "hub"), database, database, self._publish)
-        self._supervisor = Supervisor(context, path, WorkerSpec(self._engine, self._hub.endpoint))
-        self.callback(self._supervisor.close)
-        self._supervisor.want(self._plan.cameras, self._plan.workers())
+        self._hub = Hub(database, database, self._publish)
+        self._crew = self._make_crew(context, database)
+        self.callback(self._crew.close)
+        self._crew.want(self._plan.cameras, self._plan.workers())
         self._services = Services(path, lambda: self._hub.published_to)
         self.callback(self._services.close)
         self._services.want(self._wanted_services)
         database.check(_CHECK_S)  # while the workers load
         database.wait_at_most(_LOCK_WAIT_S)
-        self._pipeline = Pipeline(self._hub, self._supervisor, self._signals)
+        self._pipeline = Pipeline(self._hub, self._crew, self._signals)
         self._pipeline.listen(self._publisher.questions, lambda: self._publisher.answer(self._hub.page, self.status))
         self._dashboard = self.enter_context(
             Dashboard(self._folder, self._plan, self._engine, self._pipeline, self._reload)
         )
+
+    def _make_crew(self, context: Context, database: Database) -> Crew:
+        return Supervisor(context, self._folder.path, WorkerSpec(self._engine))
+
+    def _tick(self) -> None:
+        self._hub.tidy(self._plan.lifetimes)
+        self._note_overload()
+        self._services.tick()
+        self._dashboard.tick()
+        systemd.notify("WATCHDOG=1")
 
     def _publish(self, message: Message) -> None:
         self._publisher.publish(message)
@@ -137,11 +145,11 @@ class Daemon(ExitStack):
             if getattr(plan.settings, key) != getattr(self._plan.settings, key):
                 log.warning("The change to `%s` takes effect at the next start.", key)
         self._plan = plan
-        self._supervisor.want(plan.cameras, plan.workers())
+        self._crew.want(plan.cameras, plan.workers())
         log.info("Reloaded the settings. Cameras: %d.", len(plan.cameras))
 
     def _note_overload(self) -> None:
-        if slowed := [name for name, health in self._supervisor.health().items() if health.overloaded]:
+        if slowed := [name for name, health in self._crew.health().items() if health.overloaded]:
             if self._overloaded_s is None:
                 log.warning("Overloaded: analysing fewer frames of %s, so that delay does not grow.", ", ".join(slowed))
             self._overloaded_s = time.monotonic()
@@ -150,7 +158,7 @@ class Daemon(ExitStack):
             log.info("No longer overloaded.")
 
     def _all_ended(self) -> bool:
-        cameras = self._supervisor.health().values()
+        cameras = self._crew.health().values()
         if cause := next((health.cause for health in cameras if health.cause), None):
             raise UserError(f"the recording cannot be played to its end: {cause}")
         return all(health.state == "ended" for health in cameras)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent import settings as settings_file
-from agent.daemon.protocol import Assignment
+from agent.daemon.protocol import Assignment, CameraHealth
 from agent.settings import Camera, Settings
 from store.retention import DAY_S, Lifetimes
 from streams.address import is_file, redact
 from streams.errors import UserError
+from streams.wire import Message
 
 CAMERAS_A_WORKER = 4
 
@@ -26,6 +27,10 @@ class CameraPlan:
     @property
     def name(self) -> str:
         return self.job.camera
+
+    def status(self, health: CameraHealth) -> Message:
+        shown = {key: value for key, value in vars(health).items() if key not in ("key", "silent_s")}
+        return {"id": self.name, "source": redact(self.source), **shown}
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,12 @@ class Plan:
         return Lifetimes(retention.events_days * DAY_S, retention.thumbnails_days * DAY_S)
 
     def workers(self, cameras_each: int = CAMERAS_A_WORKER) -> int:
-        """Each costs the memory of an engine, so there are no more than the cameras can use."""
-        wanted = self.settings.workers or min(cores(), math.ceil(len(self.cameras) / cameras_each))
-        return max(1, min(wanted, len(self.cameras)))
+        return workers_for(len(self.cameras), self.settings.workers, cameras_each)
+
+
+def workers_for(cameras: int, setting: int, cameras_each: int = CAMERAS_A_WORKER) -> int:
+    """Each costs the memory of an engine, so there are no more than the cameras can use."""
+    return max(1, min(setting or min(cores(), math.ceil(cameras / cameras_each)), cameras))
 
 
 def cores() -> int:

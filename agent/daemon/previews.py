@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from agent.identity.events import TrackView
     from streams.messages import Picture
 
-_MAX_BYTES = 16 << 20
+MAX_PREVIEW_BYTES = 16 << 20
 _QUEUED_A_CAMERA = 2
 
 
@@ -73,10 +73,14 @@ class Previews:
         self.endpoint = endpoint and bind(self.socket, endpoint)
         self._topics: set[bytes] = set()
 
-    def hear(self) -> None:
+    def hear(self) -> set[str]:
+        """Returns the cameras whose viewers have changed."""
+        cameras = set()
         while self.socket.poll(0):
             news = self.socket.recv()
+            cameras.add(news.decode(errors="replace").partition("/")[2].removesuffix("/"))
             (self._topics.add if news.startswith(b"\x01") else self._topics.discard)(news[1:])
+        return cameras
 
     def wanted(self, camera: str) -> list[Grade]:
         """The finest first."""
@@ -94,9 +98,9 @@ class Viewer:
     """Watches some cameras, at whichever of the workers' `endpoints` they are."""
 
     def __init__(self, endpoints: Iterable[str], cameras: Sequence[str], grade: Grade) -> None:
-        self._socket = open_socket(zmq.Context.instance(), zmq.SUB, _MAX_BYTES)
+        self._socket = open_socket(zmq.Context.instance(), zmq.SUB, MAX_PREVIEW_BYTES)
         self._socket.rcvhwm = _QUEUED_A_CAMERA * max(len(cameras), 1)
-        self._inbox = Inbox(_MAX_BYTES)
+        self._inbox = Inbox(MAX_PREVIEW_BYTES)
         for camera in cameras:
             self._socket.subscribe(grade.topic(camera))
         for endpoint in endpoints:

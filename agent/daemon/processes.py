@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import logging
+import math
 import multiprocessing
 import os
 import signal
@@ -24,11 +25,13 @@ _PR_SET_PDEATHSIG = 1
 @dataclass(frozen=True)
 class WorkerSpec:
     engine: EngineSpec
-    hub: str
     replay: bool = False
     names: Mapping[str, str] = field(default_factory=dict)
     """By id, and only for an annotated replay."""
+    cut_off_s: float = math.inf
+    """How long it keeps a gallery that the hub has not confirmed."""
     origin: str = ""
+    hub: str = ""
     supervisor: str = ""
     feed: str = ""
     previews: str = ""

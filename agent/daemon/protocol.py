@@ -13,6 +13,8 @@ TICK_S = 1.0
 MAX_MESSAGE_BYTES = 64 << 20
 """A page of the gallery can hold all the portraits of one person."""
 
+CUT_OFF = "its node is cut off from the hub, and has dropped the gallery"
+
 Polygon = tuple[tuple[float, float], ...]
 
 
@@ -29,6 +31,10 @@ class Record:
     person_id: str | None = None
     portrait_id: int | None = None
     thumbnail: bytes | None = None
+    age_s: float | None = None
+    """When it was made, by the hub's age clock, so that no two machines need agree on the time."""
+    node: str | None = None
+    """Filled in by the hub of a cluster."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,10 @@ class Receipt:
     stored_to: int
     revision: int
     """The gallery's."""
+    log: str
+    """Changes when the hub's database is replaced, after which its revisions mean something else."""
+    age_s: float
+    """The hub's age clock."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +76,17 @@ class GalleryRequest:
 
 @dataclass(frozen=True)
 class GalleryPage:
+    log: str
     after: int
     revision: int
     members: tuple[Member, ...]
     everyone: tuple[str, ...] | None
     """On the last page. Whoever is not here has been erased, or has expired."""
+
+
+@dataclass(frozen=True)
+class Reconnected:
+    """From a node to its workers: the hub is back, so they need not wait for their next tick."""
 
 
 # With the supervisor
@@ -136,6 +152,8 @@ class Pulse:
     held_events: int = 0
     lost_events: int = 0
     malformed: int = 0
+    cut_off: bool = False
+    """It has dropped its gallery, and its cameras with it, and takes none until the hub is back."""
     away_s: float = 0.0
     """How long the next pulse may be late, because of a long job."""
     error: str | None = None

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.daemon.hub import Hub
-from agent.daemon.pipeline import Pipeline, Signals
+from agent.daemon.loop import Signals
+from agent.daemon.pipeline import Pipeline
 from agent.daemon.plan import CameraPlan, Plan
 from agent.daemon.processes import WorkerSpec
 from agent.daemon.supervisor import Supervisor
 from agent.engines import EngineSpec
 from store.database import Database
 from store.people import People
-from streams import endpoints
 from streams.errors import UserError
 from streams.sockets import sockets_in
 from streams.wire import Message
@@ -34,8 +34,8 @@ def replay(
         signals = stack.enter_context(Signals())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="doorward-")))
         context = stack.enter_context(sockets_in(folder))
-        hub = Hub(context, endpoints.private(folder, "hub"), gallery, stack.enter_context(Database(None)), on_event)
-        supervisor = Supervisor(context, folder, WorkerSpec(engine, hub.endpoint, replay=True, names=names))
+        hub = Hub(gallery, stack.enter_context(Database(None)), on_event)
+        supervisor = Supervisor(context, folder, WorkerSpec(engine, replay=True, names=names))
         stack.callback(supervisor.close)
         pipeline = Pipeline(hub, supervisor, signals)
         while started := _next_due(cameras, supervisor, plan.workers(cameras_each=1)):

@@ -4,19 +4,30 @@ import itertools
 import logging
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import zmq
 
 from agent.daemon import processes
+from agent.daemon.hub import Hub
+from agent.daemon.loop import Loop
 from agent.daemon.outbox import Outbox, camera_down, new_origin
 from agent.daemon.plan import CameraPlan
-from agent.daemon.protocol import MAX_MESSAGE_BYTES, TICK_S, CameraHealth, Dismissal, Orders, Pulse
+from agent.daemon.protocol import (
+    CUT_OFF,
+    MAX_MESSAGE_BYTES,
+    TICK_S,
+    Batch,
+    CameraHealth,
+    Dismissal,
+    GalleryRequest,
+    Orders,
+    Pulse,
+)
 from streams import endpoints
-from streams.address import redact
 from streams.errors import UserError
 from streams.sockets import Context, bind, open_socket, send, waiting
 from streams.typed import one_of, tagged
@@ -29,6 +40,7 @@ _READER_START_S = 30.0
 _WORKER_START_S = 300.0  # the first start compiles the kernels
 _REPLAY_PATIENCE_S = 120.0  # a replay has no use for a replacement, so it can only lose by haste
 _PULSE = one_of(Pulse)
+_FOR_HUB: Callable[[Message], Batch | GalleryRequest] = one_of(Batch, GalleryRequest)
 
 
 @dataclass
@@ -69,30 +81,37 @@ class _Camera:
 
 
 class Supervisor:
-    """`folder` takes the sockets. It knows the hub only as an endpoint in `spec`, and leaves its events in `outbox`."""
+    """`folder` takes the sockets. What is meant for the hub arrives at `for_hub`, or waits in `outbox`."""
 
     def __init__(self, context: Context, folder: Path, spec: processes.WorkerSpec) -> None:
         self.inbox = Inbox(MAX_MESSAGE_BYTES)
         self.socket = open_socket(context, zmq.ROUTER, MAX_MESSAGE_BYTES)
+        self.for_hub = open_socket(context, zmq.ROUTER, MAX_MESSAGE_BYTES)
         self.outbox = Outbox(new_origin())
         self.has_been_ready = False
-        self._spec = replace(spec, supervisor=bind(self.socket, endpoints.private(folder, "supervisor")))
+        own = bind(self.socket, endpoints.private(folder, "supervisor"))
+        self._spec = replace(spec, supervisor=own, hub=bind(self.for_hub, endpoints.private(folder, "hub")))
         self._folder = folder
         self._workers: list[_Worker] = []
         self._cameras: dict[str, _Camera] = {}
         self._launches = itertools.count(1)
         self._stopping = False
 
-    def want(self, plans: Sequence[CameraPlan], workers: int) -> None:
+    def want(self, plans: Sequence[CameraPlan], workers: int, why_not: str = "it was removed") -> None:
         """Cameras whose plan is unchanged are not disturbed. The number of workers never falls."""
         wanted = {plan.name: plan for plan in plans}
         for name, camera in list(self._cameras.items()):
             if camera.plan != wanted.get(name):
-                self._dismiss(camera, "its settings were changed" if name in wanted else "it was removed")
+                self._dismiss(camera, "its settings were changed" if name in wanted else why_not)
                 del self._cameras[name]
         self._cameras = {name: self._cameras.get(name) or _Camera(plan) for name, plan in wanted.items()}
         self._workers += [_Worker() for _ in range(workers - len(self._workers))]
         self._reconcile()
+
+    def attach(self, loop: Loop, hub: Hub) -> None:
+        """For a hub in the same process."""
+        loop.listen(self.socket, self.serve)
+        loop.listen(self.for_hub, lambda: hub.answer(self.for_hub, waiting(self.for_hub, self.inbox, _FOR_HUB)))
 
     def serve(self) -> None:
         for address, pulse in waiting(self.socket, self.inbox, _PULSE):
@@ -116,8 +135,12 @@ class Supervisor:
                 self._lose_reader(camera, f"its reader {fate}")
         self._reconcile()
 
+    def pulses(self) -> list[Pulse]:
+        """The latest of each worker that is running."""
+        return [worker.pulse for worker in self._workers if worker.process]
+
     def origins(self) -> set[str]:
-        return {worker.pulse.origin for worker in self._workers if worker.process}
+        return {pulse.origin for pulse in self.pulses()}
 
     def health(self) -> dict[str, CameraHealth]:
         return {name: camera.health for name, camera in self._cameras.items()}
@@ -129,11 +152,10 @@ class Supervisor:
             for worker in self._workers
         ]
         cameras = [
-            {"id": name, "source": redact(camera.plan.source), "pid": camera.process and camera.process.pid}
-            | {key: value for key, value in asdict(camera.health).items() if key not in ("key", "silent_s")}
-            for name, camera in self._cameras.items()
+            camera.plan.status(camera.health) | {"pid": camera.process and camera.process.pid}
+            for camera in self._cameras.values()
         ]
-        return {"workers": workers, "cameras": cameras}
+        return {"workers": workers, "cameras": cameras, "nodes": None}
 
     def begin_stop(self) -> None:
         """Have the workers close their tracks and hand in their events. `running` tells when they have."""
@@ -187,6 +209,9 @@ class Supervisor:
             return
         reported = {health.key: health for health in worker.pulse.cameras}
         for camera in self._cameras_of(worker):
+            if worker.pulse.cut_off and camera.health.cause != CUT_OFF and camera.health.state != "ended":
+                self._dismiss(camera, CUT_OFF)
+                camera.health = CameraHealth("", "down", CUT_OFF)
             if self._stopping or camera.key not in reported:
                 continue
             health = camera.health = reported[camera.key]

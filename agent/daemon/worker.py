@@ -1,5 +1,6 @@
 """A tracker worker: one engine and one gallery, shared by the recognisers of its cameras."""
 
+import logging
 import math
 import multiprocessing
 import signal
@@ -12,7 +13,7 @@ from agent.daemon.hub_link import HubLink
 from agent.daemon.outbox import MAX_HELD_EVENTS
 from agent.daemon.previews import Previews
 from agent.daemon.processes import WorkerSpec, settle
-from agent.daemon.protocol import MAX_MESSAGE_BYTES, TICK_S, Orders, Pulse
+from agent.daemon.protocol import CUT_OFF, MAX_MESSAGE_BYTES, TICK_S, Orders, Pulse
 from agent.engines import load_engine
 from streams.errors import UserError
 from streams.feed import Feed
@@ -53,7 +54,7 @@ class Worker:
         for socket in (control, self._link.socket, self._previews.socket):
             self._poller.register(socket, zmq.POLLIN)
         self._tick_at_s = 0.0
-        self._stopping = False
+        self._stopping = self._cut_off = False
 
     def run(self) -> None:
         """Until it is told to stop and the hub has all its events."""
@@ -88,6 +89,7 @@ class Worker:
         was_ready = self._link.has_gallery
         self._link.receive()
         if self._link.has_gallery != was_ready:
+            self._cut_off = False
             self._pulse()
 
     def _hear_reader(self) -> None:
@@ -104,14 +106,26 @@ class Worker:
         if listening:
             for camera in self._cameras.values():
                 camera.tick()
+        if self._link.unconfirmed_for(self._spec.cut_off_s):
+            self._give_up_gallery()
         self._link.tick()
         self._pulse()
+
+    def _give_up_gallery(self) -> None:
+        """The cameras stop too: with no gallery, they would call everyone unknown."""
+        while self._cameras:
+            self._cameras.popitem()[1].close(CUT_OFF)
+        self._link.drop_gallery()
+        logging.warning(
+            "Dropped the gallery and stopped the cameras: no word from the hub in %.0f s.", self._spec.cut_off_s
+        )
+        self._cut_off = True
 
     def _obey(self, orders: Orders) -> None:
         wanted = {job.key: job for job in orders.assignments}
         causes = {dismissal.key: dismissal.cause for dismissal in orders.dismissals}
         self._stopping |= orders.stop
-        if wanted.keys() == self._cameras.keys():
+        if wanted.keys() == self._cameras.keys() or self._cut_off:
             return
         for key in [key for key in self._cameras if key not in wanted]:
             self._cameras.pop(key).close(causes.get(key, STOPPED))
@@ -124,13 +138,14 @@ class Worker:
         link = self._link
         pulse = Pulse(
             self._spec.origin,
-            ready=link.has_gallery and not self._stopping,
+            ready=(link.has_gallery or self._cut_off) and not self._stopping,
             feed=self._feed.endpoint,
             previews=self._previews.endpoint,
             cameras=tuple(camera.health() for camera in self._cameras.values()),
             held_events=len(link.outbox),
             lost_events=link.outbox.lost,
             malformed=self._inbox.malformed + link.inbox.malformed + self._feed.malformed,
+            cut_off=self._cut_off,
             away_s=away_s,
         )
         send(self._control, tagged(pulse))

@@ -51,6 +51,15 @@ CREATE TABLE origins (  -- a process numbers the events that it sends, so that o
     age_s REAL NOT NULL
 ) WITHOUT ROWID;
 
+CREATE TABLE watches (  -- when a node of a cluster had a camera up, by the age clock
+    camera TEXT NOT NULL,
+    node TEXT NOT NULL,
+    from_s REAL NOT NULL,
+    to_s REAL
+);
+CREATE INDEX watches_by_camera ON watches (camera, to_s);
+CREATE UNIQUE INDEX open_watches ON watches (camera) WHERE to_s IS NULL;
+
 CREATE TABLE visits (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     origin TEXT NOT NULL,
@@ -69,6 +78,8 @@ CREATE UNIQUE INDEX open_visits ON visits (origin, camera, track) WHERE ended IS
 CREATE INDEX visits_by_time ON visits (started);
 CREATE INDEX visits_by_person ON visits (person_id, started) WHERE person_id IS NOT NULL;
 CREATE INDEX visits_by_camera ON visits (camera, started);
+CREATE INDEX visits_by_camera_and_outcome ON visits (camera, outcome, started);
+CREATE INDEX visits_by_person_and_camera ON visits (person_id, camera, started) WHERE person_id IS NOT NULL;
 CREATE INDEX visits_by_outcome ON visits (outcome, started);
 
 CREATE TABLE thumbnails (

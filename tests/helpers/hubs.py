@@ -39,7 +39,7 @@ class BareHub:
 
     def append(self, entries):
         def job():
-            self.log.append("worker", entries, self.hub._clock.age_s())
+            self.log.append("worker", entries, self.hub.age_s())
             self.hub.close_abandoned({"worker"})  # publishes what is new
 
         self.do(job)
@@ -51,17 +51,14 @@ class BareHub:
             self.publisher = Publisher(context)
             for endpoint in filter(None, (self.endpoint, also)):
                 self.publisher.listen(endpoint, Keyring(folder))
-            self.hub = Hub(
-                context, endpoints.private(folder, "hub"), self.database, self.database, self.publisher.publish
-            )
+            self.hub = Hub(self.database, self.database, self.publisher.publish)
             while self._turn():
                 pass
             self.publisher.close()
 
     def _turn(self):
-        zmq.select([self.publisher.questions, self.hub.socket], [], [], 0.01)
+        zmq.select([self.publisher.questions], [], [], 0.01)
         self.publisher.answer(self.hub.page, lambda: self.status)
-        self.hub.serve()
         if self._jobs.empty():
             return True
         if task := self._jobs.get():

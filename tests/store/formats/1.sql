@@ -82,6 +82,14 @@ CREATE TABLE visits (
     details TEXT NOT NULL  -- of its latest event
 );
 INSERT INTO "visits" VALUES(1,'worker','door','t1','2027-01-03T02:01:46.207Z','2027-01-03T02:01:46.207Z',5.0,'identified','paa78f9c55de0',2,NULL,'{"track":"t1","media_time":1.0,"box":[1,2,3,4],"probability":null,"evidence":{"faces":3,"posterior":0.9,"gsim":null},"outcome":"identified"}');
+CREATE TABLE watches (  -- when a node of a cluster had a camera up, by the age clock
+    camera TEXT NOT NULL,
+    node TEXT NOT NULL,
+    from_s REAL NOT NULL,
+    to_s REAL
+);
+CREATE INDEX watches_by_camera ON watches (camera, to_s);
+CREATE UNIQUE INDEX open_watches ON watches (camera) WHERE to_s IS NULL;
 CREATE UNIQUE INDEX people_by_revision ON people (revision);
 CREATE INDEX people_by_name ON people (name_bucket);
 CREATE INDEX people_by_expiry ON people (expires) WHERE expires IS NOT NULL;
@@ -90,6 +98,8 @@ CREATE UNIQUE INDEX open_visits ON visits (origin, camera, track) WHERE ended IS
 CREATE INDEX visits_by_time ON visits (started);
 CREATE INDEX visits_by_person ON visits (person_id, started) WHERE person_id IS NOT NULL;
 CREATE INDEX visits_by_camera ON visits (camera, started);
+CREATE INDEX visits_by_camera_and_outcome ON visits (camera, outcome, started);
+CREATE INDEX visits_by_person_and_camera ON visits (person_id, camera, started) WHERE person_id IS NOT NULL;
 CREATE INDEX visits_by_outcome ON visits (outcome, started);
 CREATE INDEX events_by_visit ON events (visit_id);
 CREATE INDEX events_by_person ON events (person_id) WHERE person_id IS NOT NULL;
