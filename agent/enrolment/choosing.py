@@ -7,8 +7,9 @@ import numpy as np
 
 from agent.arrays import Doubles, Indices
 
-CLEARLY_OTHER = -3.0
-"""Two faces whose likeness, in log-odds, is under this are taken for two people."""
+CLEARLY_OTHER = {"neural": -1.0, "classic": -3.0}
+"""Two faces whose likeness, in log-odds, is under this are taken for two people. At -1, the classic engine would
+refuse a fifth of a person's own photos from different days."""
 DOMINANCE = 3.0
 """How many times as prominent as anyone else a subject must be to be the obvious one. A parent is about twice
 as prominent as the baby in their arms."""
@@ -25,7 +26,7 @@ class Choice:
     reason: str
 
 
-def choose(prominences: Sequence[Sequence[float]], likeness: Doubles) -> list[Choice]:
+def choose(prominences: Sequence[Sequence[float]], likeness: Doubles, other_below: float) -> list[Choice]:
     """A choice for each input, given the prominence of each of its subjects.
 
     `likeness` is square, over all the subjects in order and then any faces already enrolled for this person.
@@ -34,10 +35,13 @@ def choose(prominences: Sequence[Sequence[float]], likeness: Doubles) -> list[Ch
     inputs = [np.arange(end - len(subjects), end) for end, subjects in zip(ends, prominences, strict=True)]
     obvious = [_obvious(subjects) for subjects in prominences]
     enrolled = np.arange(ends[-1], len(likeness))
-    witnesses = enrolled if len(enrolled) else _majority(inputs, obvious, likeness)
+    witnesses = enrolled if len(enrolled) else _majority(inputs, obvious, likeness, other_below)
     if witnesses is None:
         return [Choice(None, "the photos show different people, and nothing tells which is meant")] * len(inputs)
-    return [_choose_one(faces, index, witnesses, likeness) for faces, index in zip(inputs, obvious, strict=True)]
+    return [
+        _choose_one(faces, index, witnesses, likeness, other_below)
+        for faces, index in zip(inputs, obvious, strict=True)
+    ]
 
 
 def _obvious(prominences: Sequence[float]) -> int | None:
@@ -45,24 +49,32 @@ def _obvious(prominences: Sequence[float]) -> int | None:
     return first if not rest or prominences[first] >= DOMINANCE * prominences[rest[0]] else None
 
 
-def _majority(inputs: Sequence[Indices], obvious: Sequence[int | None], likeness: Doubles) -> Indices | None:
+def _majority(
+    inputs: Sequence[Indices], obvious: Sequence[int | None], likeness: Doubles, other_below: float
+) -> Indices | None:
     """The faces of the person whom the inputs show most. None if two people tie for that."""
     alike = (likeness > 0) | np.eye(len(likeness), dtype=np.bool_)
     votes = np.zeros(len(likeness))
-    for faces, index in zip(inputs, obvious, strict=True):
+    shown_in = np.zeros((len(likeness), len(inputs)), np.bool_)
+    for number, (faces, index) in enumerate(zip(inputs, obvious, strict=True)):
         alike[np.ix_(faces, faces)] = np.eye(len(faces), dtype=np.bool_)
         weights = np.where(np.arange(len(faces)) == index, 1.0, _GROUP_VOTE)
         votes += (alike[:, faces] * weights).max(axis=1)
+        shown_in[:, number] = alike[:, faces].any(axis=1)
     if votes.max() < 1:
         return np.zeros(0, np.int64)
     first, *rivals = np.flatnonzero(votes == votes.max())
-    for rival in rivals:
-        if not alike[first, rival] and np.median(likeness[np.ix_(alike[first], alike[rival])]) < CLEARLY_OTHER:
+    # Standing alone in a photo does not outweigh as many photos that show only other people.
+    elsewhere = np.flatnonzero(shown_in[:, ~shown_in[first]].sum(axis=1) >= shown_in[first].sum())
+    for rival in (*rivals, *elsewhere):
+        if not alike[first, rival] and np.median(likeness[np.ix_(alike[first], alike[rival])]) < other_below:
             return None
     return np.flatnonzero(alike[[first, *rivals]].any(axis=0))
 
 
-def _choose_one(faces: Indices, obvious: int | None, witnesses: Indices, likeness: Doubles) -> Choice:
+def _choose_one(
+    faces: Indices, obvious: int | None, witnesses: Indices, likeness: Doubles, other_below: float
+) -> Choice:
     others = np.setdiff1d(witnesses, faces)
     if not len(others):
         if obvious is None:
@@ -72,7 +84,7 @@ def _choose_one(faces: Indices, obvious: int | None, witnesses: Indices, likenes
     best, *rest = np.argsort(fits)[::-1].tolist()
     # Where the others agree closely among themselves, a face that is merely doubtful is the odd one out.
     mutual = likeness[np.ix_(others, others)][np.triu_indices(len(others), 1)]
-    if fits[best] < CLEARLY_OTHER or (len(mutual) and fits[best] < min(0, np.median(mutual) - _ODD_ONE_OUT)):
+    if fits[best] < other_below or (len(mutual) and fits[best] < min(0, np.median(mutual) - _ODD_ONE_OUT)):
         return Choice(None, "it shows someone other than this person's other photos do")
     if not rest:
         return Choice(best, "" if fits[best] > 0 else "not much like the other photos: check that it is them")

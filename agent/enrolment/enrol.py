@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.arrays import Image
-from agent.enrolment.choosing import Choice, choose
+from agent.enrolment.choosing import CLEARLY_OTHER, Choice, choose
 from agent.enrolment.footage import subjects_in_footage
 from agent.enrolment.inputs import files_in, is_hidden
 from agent.enrolment.subjects import SMALLEST_FACE_PX, Subject, subjects_in_photo
@@ -20,7 +20,6 @@ from streams.clips import CLIP_SUFFIXES, pictures
 from streams.errors import UserError
 
 LONGEST_CLIP_S = 120.0
-MOST_FACES = 50
 _WORKING_PX = 1600
 _MOST_WITNESSES = 12
 _LEAST_WORTH = 0.02
@@ -88,8 +87,6 @@ def _judge(engine: Engine, inputs: Sequence[_Input | Verdict], known: Sequence[b
 def _screen(item: _Input, seen: dict[bytes, str]) -> _Input | Verdict:
     if not item.subjects:
         return Verdict(item.source, "refused", f"no face found of {SMALLEST_FACE_PX} px or more")
-    if len(item.subjects) > MOST_FACES:
-        return Verdict(item.source, "refused", f"a crowd of more than {MOST_FACES} people: crop it")
     portraits = [subject.best.portrait for subject in item.subjects]
     if original := next((seen[portrait] for portrait in portraits if portrait in seen), None):
         return Verdict(item.source, "skipped", f"the same as {original}")
@@ -103,7 +100,8 @@ def _choose(engine: Engine, inputs: Sequence[_Input], known: Sequence[bytes]) ->
     chips = [subject.best.chip for item in inputs for subject in item.subjects]
     chips += [open_portrait(portrait, engine.detector)[0] for portrait in known[:: 1 + len(known) // _MOST_WITNESSES]]
     likeness = engine.likenesses(chips) if len(chips) > 1 else np.zeros((1, 1))
-    return choose([[subject.prominence for subject in item.subjects] for item in inputs], likeness)
+    prominences = [[subject.prominence for subject in item.subjects] for item in inputs]
+    return choose(prominences, likeness, CLEARLY_OTHER[engine.name])
 
 
 def _verdict(item: _Input, choice: Choice) -> Verdict:

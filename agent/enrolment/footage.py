@@ -13,6 +13,7 @@ from agent.vision.portraits import MAX_PORTRAITS
 
 _INTERVAL_S = 0.06
 _LONGEST_GAP_S = 0.5
+_MOST_AT_ONCE = 6
 _MOST_TRAILS = 12
 _LEAST_SHARE = 0.1
 """Of the most prominent trail. Anyone who is seen less than that is a bystander, whoever they are."""
@@ -65,7 +66,7 @@ def _follow(detector: Detector, pictures: Iterable[tuple[float, Image]]) -> list
         if time_s - previous_s < _INTERVAL_S:
             continue
         recent_s, previous_s = min(previous_s, time_s - _LONGEST_GAP_S), time_s
-        for face in find_faces(detector, image):
+        for face in sorted(find_faces(detector, image), key=lambda face: -_prominence(face, image))[:_MOST_AT_ONCE]:
             near = [t for t in trails if recent_s <= t.last_s < time_s and separation(t.face.box, face.box) < 0.6]
             trail = min(near, key=lambda trail: separation(trail.face.box, face.box), default=None)
             if trail is None:

@@ -10,8 +10,10 @@ from agent.arrays import Image
 from agent.vision.faces import Detection, Detector, cut_chip
 from agent.vision.portraits import cut_portrait, open_portrait
 from agent.vision.quality import Quality, measure
+from streams.errors import UserError
 
 SMALLEST_FACE_PX = 28
+MOST_FACES = 50
 _LEAST_SCORE = 0.6
 _SMALLEST_SHARE = 1 / 36
 """Of a picture's longer side. Anyone smaller is scenery, unless nobody is larger."""
@@ -53,7 +55,10 @@ def subjects_in_photo(detector: Detector, image: Image) -> list[Subject]:
 
 def find_faces(detector: Detector, image: Image, closer: float = 1) -> list[Detection]:
     smallest_px = max(0.8 * SMALLEST_FACE_PX, _SMALLEST_SHARE * max(image.shape) / closer)
-    return [face for face in detector.search(image, smallest_px) if face.score >= _LEAST_SCORE]
+    faces = [face for face in detector.search(image, smallest_px) if face.score >= _LEAST_SCORE]
+    if len(faces) > MOST_FACES:
+        raise UserError(f"a crowd of more than {MOST_FACES} people: crop it")
+    return faces
 
 
 def take_shot(detector: Detector, image: Image, face: Detection, time_s: float = 0.0) -> Shot:

@@ -76,6 +76,7 @@ def who(engine):
         pytest.param([alone(ADA), alone(ADA), pair(BEN, CAL)], [ADA, ADA, None], id="neither of the two"),
         pytest.param([alone(BEN), alone(ADA), alone(ADA)], [None, ADA, ADA], id="someone else"),
         pytest.param([alone(CAL), alone(ADA)], [None, None], id="one against one"),
+        pytest.param([alone(CAL), pair(ADA, BEN)], [None, None], id="one against a group"),
     ],
 )
 def test_a_face_is_never_guessed(engine, who, tmp_path, scenes, expected):
