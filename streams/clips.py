@@ -12,7 +12,7 @@ from streams.errors import UserError
 from streams.frames import Frame, Image, Request
 from streams.gate import JITTER_S, Gate
 from streams.lookout import Lookout, Sight
-from streams.source import Source, SourceError
+from streams.source import NO_PICTURE, Source, SourceError
 
 _KINDS = "3gp avi dav flv gif h264 h265 hevc m2ts m4v mkv mov mp4 mpeg mpg mts ts webm wmv"
 CLIP_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
@@ -51,7 +51,7 @@ def pictures(
                 last_s = sight.still.time_s
                 yield last_s, sight.still.whole(longest_px)
     if last_s is None:
-        raise SourceError("no picture could be decoded")
+        raise SourceError(NO_PICTURE)
 
 
 class ClipWriter:

@@ -7,10 +7,9 @@ import av
 from av.video.frame import PictureType
 
 from streams.h264 import Continuity
-from streams.source import Chunk, SourceError
+from streams.source import MAX_PIXELS, Chunk, SourceError
 from streams.stills import CELL_PX, Still
 
-MAX_PIXELS = 8192 * 4608
 _ARRIVALS_KEPT = 32  # more than any codec holds back for reordering
 _SCOUT_OPTIONS = {"flags": "+output_corrupt", "flags2": "+showall+export_mvs", "skip_loop_filter": "nokey"}
 

@@ -13,7 +13,7 @@ from streams.link import STATS_INTERVAL_S, Link
 from streams.lookout import Lookout, SecondStream, Sight
 from streams.messages import CameraDown, Ended, ReaderSpec
 from streams.receiver import Lost, News, Opened, Over, Receiver
-from streams.source import Chunk, Source, SourceError
+from streams.source import NO_PICTURE, Chunk, Source, SourceError
 
 _CREDIT_WAIT_S = 0.05
 _STALE_S = 0.1
@@ -57,7 +57,7 @@ def _replay(spec: ReaderSpec, link: Link) -> str | None:
                 link.show(sight.still)
     except SourceError as error:
         return str(error)
-    return None if link.state else "no picture could be decoded"
+    return None if link.state else NO_PICTURE
 
 
 class _Live:
@@ -102,7 +102,7 @@ class _Live:
                 self._main.give_up(str(error))
                 self._lookout = None
             if isinstance(news, Over):
-                return news.error or (None if self._link.state else "no picture could be decoded")
+                return news.error or (None if self._link.state else NO_PICTURE)
 
     def _watch_second(self, news: News) -> None:
         """Its faults are not the camera's: without it, the lookout only has more to decode."""

@@ -15,6 +15,8 @@ from av.container import InputContainer
 from streams import address, rtp
 from streams.errors import UserError
 
+MAX_PIXELS = 8192 * 4608
+NO_PICTURE = "no picture could be decoded: it is damaged, or over the limit of 8192×4608"
 OPEN_TIMEOUT_S = 5.0
 READ_TIMEOUT_S = 2.5
 """FFmpeg's RTSP client gives up after twice this."""
@@ -28,6 +30,8 @@ _RTSP_OPTIONS = {
     **rtp.OPTIONS,
 }
 _HTTP_OPTIONS = {"analyzeduration": "500000", "fpsprobesize": "0"}
+# Opening may decode a picture. Up to this bound it learns the size, which a refusal can then quote.
+_PROBE_OPTIONS = {"max_pixels": str(2 * MAX_PIXELS)}
 _TLS_OPTIONS = {"tls_verify": "0"}  # cameras sign their own certificates
 _PROTOCOL_OPTIONS = {
     "rtsp": _RTSP_OPTIONS,
@@ -151,7 +155,7 @@ def _open(source: str) -> InputContainer:
 def _open_file(path: Path) -> InputContainer:
     try:
         # The prefix stops FFmpeg from taking "12:30.mp4" for a protocol.
-        return av.open(f"file:{path}")
+        return av.open(f"file:{path}", options=_PROBE_OPTIONS)
     except OSError as error:
         raise SourceError(f"cannot read the file: {error.strerror}") from None
     except (av.FFmpegError, ValueError):
@@ -172,7 +176,7 @@ def _open_webcam(device: str) -> InputContainer:
 def _connect(url: str, driver: str | None, options: dict[str, str]) -> InputContainer:
     try:
         timeouts_s = (OPEN_TIMEOUT_S, READ_TIMEOUT_S)
-        return av.open(url, "r", format=driver, options=options, timeout=timeouts_s)
+        return av.open(url, "r", format=driver, options=options | _PROBE_OPTIONS, timeout=timeouts_s)
     except (av.FFmpegError, OSError) as error:
         raise _explain(error, f"no answer within {OPEN_TIMEOUT_S:.0f} s") from None
 

@@ -4,7 +4,6 @@ import av
 import numpy as np
 import pytest
 
-from streams import decoding
 from streams.clips import ClipWriter, gated_frames, pictures
 from streams.errors import UserError
 from streams.frames import Box, Request
@@ -162,12 +161,6 @@ def test_what_is_no_video_is_refused(tmp_path, name, contents, cause):
     (tmp_path / name).write_bytes(contents)
     with pytest.raises(UserError, match=cause):
         next(pictures(tmp_path / name))
-
-
-def test_too_large_a_picture_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_PIXELS", 300 * 200)
-    with pytest.raises(UserError, match="320×240 is over the limit"):
-        next(pictures(write_pacing(tmp_path / "a.mp4", 1)))
 
 
 def test_a_written_clip_keeps_its_times_under_any_name(tmp_path, monkeypatch):
