@@ -34,7 +34,7 @@ def expand(text: str) -> str:
 def locate(source: str, folder: Path) -> str:
     """A source ready to open, with a relative path taken from `folder`."""
     source = expand(source).strip()
-    return str(folder / Path(source).expanduser()) if is_file(source) else source
+    return str(folder / endpoints.at_home(source)) if is_file(source) else source
 
 
 def _expanded(value: Any) -> Any:
@@ -47,7 +47,7 @@ def _expanded(value: Any) -> Any:
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or ".") / path.expanduser()
+    return Path(info.context or ".") / endpoints.at_home(path)
 
 
 def _camera_name(name: str) -> str:
@@ -176,7 +176,7 @@ class Settings(Section):
 
     def weights(self, folder: DataFolder) -> Path:
         given = os.environ.get("DOORWARD_MODELS")
-        return (Path(given).expanduser() if given else self.models or folder.path / "models").resolve()
+        return (endpoints.at_home(given) if given else self.models or folder.path / "models").resolve()
 
 
 _SECTIONS: Mapping[str, type[Section]] = {

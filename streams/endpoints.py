@@ -13,9 +13,14 @@ _WINDOWS_EVENTS = "tcp://127.0.0.1:8711"
 _MAX_FOLDER_BYTES = 80  # an ipc path holds 103 bytes on macOS, and the socket's own name needs some
 
 
+def at_home(path: str | Path) -> Path:
+    """With a leading ~ expanded, unless it names no user, on which pathlib would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def data_folder() -> Path:
     if given := os.environ.get("DOORWARD_DATA"):
-        return Path(given).expanduser().resolve()
+        return at_home(given).resolve()
     import platformdirs
 
     return platformdirs.user_data_path("doorward", appauthor=False).resolve()

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -40,9 +41,11 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "evaluate": evaluate.evaluate,
 }
 
-app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    rich_markup_mode=None, pretty_exceptions_enable=False, context_settings={"help_option_names": ["--help", "-h"]}
+)
 for name, command in COMMANDS.items():
-    app.command(name)(command)
+    app.command(name, short_help=(command.__doc__ or "").partition(". ")[0].removesuffix(".") + ".")(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -64,7 +67,7 @@ def execute(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show every name
     try:
-        status = app(_config_last(arguments) or ["--help"], prog_name="doorward", standalone_mode=False)
+        status = app(_command_first(arguments) or ["--help"], prog_name="doorward", standalone_mode=False)
     except typer.Abort:
         return _fail("cancelled; nothing was changed", arguments)
     except typer.TyperException as error:
@@ -77,17 +80,18 @@ def execute(arguments: list[str]) -> int:
     return int(status or 0)
 
 
-def _config_last(arguments: list[str]) -> list[str]:
-    """`--config FILE` may also come before the command."""
-    first = arguments[0] if arguments else ""
-    length = 2 if first == "--config" else 1 if first.startswith("--config=") else 0
+def _command_first(arguments: list[str]) -> list[str]:
+    """`--config FILE` and `--json` may also come before the command."""
+    length = 0
+    while length < len(arguments) and arguments[length].partition("=")[0] in ("--config", "--json"):
+        length += 2 if arguments[length] == "--config" else 1
     return [*arguments[length : length + 1], *arguments[:length], *arguments[length + 1 :]]
 
 
 def _fail(message: str, arguments: list[str]) -> int:
     """A camera's URL may have been given where something else belongs, such as a path, which loses a slash."""
-    for url in (argument for argument in arguments if "://" in argument):
-        for spelling in (url, url.replace("//", "/"), repr(url)[1:-1]):
+    for url in (argument for argument in arguments if redact(argument) != argument):
+        for spelling in (url, str(Path(url)), repr(url)[1:-1]):
             message = message.replace(spelling, redact(url))
     say(f"doorward: {message}")
     return 1

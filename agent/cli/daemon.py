@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def run(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="URLs, webcams or files, in place of the settings' cameras."),
+        typer.Argument(metavar="SOURCE", help="URLs, webcams or files, in place of the settings' cameras."),
     ] = None,
     json: JsonOption = False,
     config: ConfigOption = None,
@@ -58,7 +58,7 @@ def event_logger(json: bool) -> Callable[[Message], None]:
 
 
 def replay(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Video files, each a camera.")],
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help="Video files, each a camera.")],
     annotate: Annotated[
         Path | None,
         typer.Option(metavar="OUT.mp4", help="Also write the video with boxes and names; for several, OUT-CAMERA.mp4."),

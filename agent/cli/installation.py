@@ -73,7 +73,7 @@ def dashboard(json: JsonOption = False, config: ConfigOption = None) -> None:
 
 
 def models(
-    action: Annotated[str, typer.Argument(metavar="[list|fetch]", help="`fetch` downloads what is missing.")] = "list",
+    action: Annotated[str, typer.Argument(metavar="list|fetch", help="`fetch` downloads what is missing.")] = "list",
     json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:

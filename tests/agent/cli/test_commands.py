@@ -48,6 +48,8 @@ def history(data_folder):
         (["enroll", "Ann"], "give photos"),
         (["enroll", "Ann", "missing.jpg"], "missing.jpg"),
         (["enroll", "Ann", URL], "No such file"),
+        (["enroll", "Ann", URL.removeprefix("rtsp://")], "No such file"),
+        (["replay", "~nobody-at-all/a.mp4"], "does not exist"),
         (["enroll", "", "."], "empty"),
         (["enroll", "Ann", "--camera", "door"], "no camera called door"),
         (["enroll", "Ann", "--camera", URL], "no camera called"),
@@ -69,6 +71,10 @@ def history(data_folder):
         (["--config", "missing.toml", "run"], "missing.toml"),
         (["people", URL], "extra argument"),
         (["events", "--type", "seen"], "identified"),
+        (["events", "--camera", "T\udcfcr"], "not text"),
+        (["init", "ftp://cam:hunter2@127.0.0.1/"], "rtsp://"),
+        (["init", "cam:hunter2/@127.0.0.1/door"], "starts with rtsp://"),
+        (["run", "rtsp:/127.0.0.1/door?password=hunter2"], "does not exist"),
         (["watch", "--endpoint", "8711"], "tcp://"),
         (["watch", "--key", __file__], "not a key"),
         (["keys", "../x"], "letters"),
@@ -89,7 +95,8 @@ def test_a_mistake_gets_one_line_without_any_password_and_changes_nothing(
 
 def test_looking_creates_nothing(command, data_folder):
     assert command("people", "--json")[:2] == (0, "[]\n")
-    assert command("events", "--json")[:2] == (0, "")
+    assert command("--json", "events")[:2] == (0, "")
+    assert "on a sample recording." in " ".join(command("-h")[1].split())
     status, out, _ = command("status", "--json")
     assert (status, json.loads(out)["running"]) == (3, False)
     assert not data_folder.exists()
@@ -160,6 +167,16 @@ def test_a_damaged_backup_replaces_nothing(command, history, data_folder, tmp_pa
         archive.writestr("doorward.db", before[:20_000])
     assert "damaged" in command("restore", "--force", "bad.zip")[2]
     assert all_bytes(data_folder) == before
+
+
+def test_a_backup_with_a_password_is_refused_and_one_in_a_latin_1_folder_works(command, history, tmp_path):
+    (folder := tmp_path / "T\udcfcr").mkdir()
+    assert command("backup", folder / "all.zip", "--json")[0] == 0
+    data = bytearray((folder / "all.zip").read_bytes())
+    data[data.rindex(b"PK\1\2") + 8] |= 1  # the flag for encryption
+    (tmp_path / "locked.zip").write_bytes(data)
+    assert "has a password" in command("restore", "--force", "locked.zip")[2]
+    assert command("restore", "--force", folder / "all.zip")[0] == 0
 
 
 def test_expiry_is_the_end_of_a_day_or_a_span():
