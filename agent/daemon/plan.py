@@ -14,7 +14,7 @@ from streams.address import is_file, redact
 from streams.errors import UserError
 from streams.wire import Message
 
-CAMERAS_A_WORKER = 4
+CAMERAS_A_WORKER = 8
 
 
 @dataclass(frozen=True)
