@@ -58,8 +58,7 @@ class Visits:
         """The newest first. `since` and `before` are timestamps; `following` is a page's last `started` and `id`."""
         if person_id and outcome not in (None, "identified"):
             return []
-        wide = "+" if person_id else ""  # keeps SQLite off the wider indexes
-        matches = {"person_id = ?": person_id, f"{wide}camera = ?": camera, f"{wide}outcome = ?": outcome}
+        matches = {"person_id = ?": person_id, "camera = ?": camera, "outcome = ?": None if person_id else outcome}
         clause, values = where(matches | {"started >= ?": since, "started < ?": before})
         if following:
             clause, values = f"{clause} AND (started, id) < (?, ?)", [*values, *following]
@@ -86,7 +85,8 @@ class Visits:
         return {row[0] for row in self._db.rows(sql, json.dumps(list(ids)))}
 
     def last_named_thumbnail(self, camera: str) -> bytes | None:
-        newest = "SELECT id FROM visits WHERE camera = ? AND +person_id IS NOT NULL ORDER BY started DESC LIMIT 1"
+        named = "camera = ? AND outcome = 'identified' AND +person_id IS NOT NULL"
+        newest = f"SELECT id FROM visits WHERE {named} ORDER BY started DESC LIMIT 1"
         return self.thumbnail(self._db.value(newest, camera))
 
     def last_of_each_person(self) -> list[tuple[str, str, tuple[str, str] | None]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import InlineTable
 
 from agent import settings
 from agent.daemon.plan import configured
@@ -40,9 +41,10 @@ def _changed(text: str, camera: str, changes: Mapping[str, Any] | None) -> str:
         del document["cameras"][camera]
         return tomlkit.dumps(document)
     values = {key: value for key, value in changes.items() if value}
-    if "cameras" not in document:
-        document["cameras"] = tomlkit.table(is_super_table=True)
-    if camera not in document["cameras"]:
+    if camera not in document.get("cameras", ()):
+        if not isinstance(document.get("cameras"), InlineTable):
+            # Beside dotted keys, TOML Kit would put the section's header above settings that are not the camera's.
+            return f"{text.rstrip()}\n\n{tomlkit.dumps({'cameras': {camera: values}})}".lstrip("\n")
         document["cameras"][camera] = values
         return tomlkit.dumps(document)
     for key in changes:

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 
 from agent import settings
 from agent.settings import Polygon
@@ -25,6 +25,7 @@ _RECENT_VISITS = 50
 _FEWEST_VISITS = 3
 _TEST_S = 40.0
 _editing = threading.Lock()
+Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 router = APIRouter(prefix="/api", tags=["Cameras"])
 
@@ -50,7 +51,7 @@ class Camera(BaseModel):
 
 
 class CameraChange(Form):
-    source: str | None = Field(None, min_length=1)
+    source: Address | None = None
     second_stream: str | None = Field(None, description="An empty one removes it.")
     loop: bool | None = None
     watch: list[Polygon] | None = Field(None, description="Polygons of [x, y], in fractions of the picture.")
@@ -59,11 +60,11 @@ class CameraChange(Form):
 
 class NewCamera(CameraChange):
     id: str
-    source: str = Field(min_length=1)
+    source: Address
 
 
 class Trial(Form):
-    source: str = Field(min_length=1)
+    source: Address
 
 
 class TrialAgain(Form):

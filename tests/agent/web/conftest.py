@@ -1,0 +1,23 @@
+import pytest
+
+from tests.helpers.commands import Doorward
+from tests.helpers.sites import Client
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory, weights):
+    """One daemon for a whole module. It starts as a new user's does, with no settings file."""
+    folder = tmp_path_factory.mktemp("site")
+    with Doorward(folder / "data", weights, folder) as doorward:
+        daemon = doorward.daemon()
+        with Client(doorward) as client:
+            client.daemon = daemon
+            yield client
+        assert "Traceback" not in daemon.stderr, daemon.stderr
+
+
+@pytest.fixture
+def site(running):
+    """The module's daemon, with no cameras and no people."""
+    yield running
+    running.clear()
