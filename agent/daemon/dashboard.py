@@ -53,7 +53,12 @@ class Dashboard(ExitStack):
         ear, bell = map(self.enter_context, socket.socketpair())
         file = None if plan.from_arguments else _file_to_edit(plan, folder)
         self._site = Site(folder, web, engine, file, token, certificate, listener, bell)
-        pipeline.listen(ear.fileno(), lambda: ear.recv(64) and reload())
+
+        def answer_bell() -> None:
+            ear.recv(64)
+            reload()
+
+        pipeline.listen(ear.fileno(), answer_bell)
         self._await_request(self._site)
 
     def announce(self) -> None:

@@ -3,17 +3,15 @@
 import multiprocessing
 import tempfile
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated, Any
 
 import uvicorn
 from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 
-from agent.web import cameras, enrolling, guard, health, live, people, visits
+from agent.web import cameras, enrolling, files, guard, health, live, people, visits
 from agent.web.common import TheSite
 from agent.web.errand import Errands
 from agent.web.site import DaemonAway, Site
@@ -22,7 +20,6 @@ from streams.errors import UserError
 
 MAX_BODY_BYTES = 1 << 20
 """But for uploads."""
-STATIC = Path(__file__).with_name("static")
 _COOKIE_LIFE_S = 90 * 86_400
 _STATUSES = {UserError: 400, StoreError: 400, DaemonAway: 503, Unavailable: 503, Damaged: 500, OSError: 500}
 
@@ -31,7 +28,7 @@ _door = APIRouter(tags=["Signing in"])
 
 @_door.get("/", include_in_schema=False)
 async def page() -> Response:
-    return FileResponse(STATIC / "index.html")
+    return HTMLResponse(files.PAGE)
 
 
 @_door.get("/login", include_in_schema=False)
@@ -71,7 +68,7 @@ def create_app(site: Site) -> FastAPI:
     documented = [Depends(HTTPBearer(auto_error=False))]  # the guard does the checking
     for module in (live, visits, people, enrolling, cameras, health):
         app.include_router(module.router, dependencies=documented)
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount(f"/{files.ADDRESS}", files.KeptFiles(directory=files.FOLDER))
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, _explainer(status))
     app.add_exception_handler(RequestValidationError, _explain_invalid)

@@ -89,7 +89,7 @@ async def get_picture(camera: CameraUp, status: TheStatus) -> Response:
 
 
 def _describe(site: Site, preview: Preview) -> Message:
-    tracks = [asdict(mark) | {"name": None} for mark in preview.marks]
+    tracks: list[Message] = [asdict(mark) | {"name": None} for mark in preview.marks]
     if named := [track for track in tracks if track["person_id"]]:
         with site.folder.open() as database:
             names = People(database).names(track["person_id"] for track in named)

@@ -1,4 +1,6 @@
-"""How long the Visits page takes in Chromium over a million events, from the address to its first painted rows.
+"""How long the Visits page takes in Chromium over a million events, until its first rows are painted.
+
+It is timed as a whole load in a blank tab, and as a move from another page of the dashboard.
 
 python -m tests.benchmarks.visits_page [EVENTS]
 """
@@ -20,17 +22,18 @@ from tests.benchmarks.daemons import installation
 from tests.helpers.logs import entry
 from tests.helpers.sites import Client, chromium
 
-REPEATS = 9
+REPEATS = 7
 DAYS = 29
 CAMERAS = ["door"] * 12 + ["hall", "yard", "garage"]
 PEOPLE = 20
 WITH_THUMBNAILS = 2000
 PAINTED = """
-window.painted = new Promise((resolve) => new MutationObserver((_, observer) => {
+window.paint = () => new Promise((resolve) => new MutationObserver((_, observer) => {
     if (!document.querySelector("main .filters")) return;
     observer.disconnect();
     requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
 }).observe(document, { childList: true, subtree: true }));
+window.painted = window.paint();
 """
 
 
@@ -62,16 +65,29 @@ def fill(folder, events):
 
 def load_ms(page, address):
     page.goto("about:blank")
+    page.wait_for_timeout(100)
     page.goto(address)
     taken_ms = page.evaluate("window.painted")
-    page.wait_for_load_state("networkidle")
+    page.wait_for_timeout(300)  # for the thumbnails, which would slow the next load
     return taken_ms
+
+
+def move_ms(page, address):
+    page.goto("#/cameras")
+    page.wait_for_selector(".system")
+    page.wait_for_timeout(100)
+    move = "async (to) => { const from = performance.now(); location.hash = to; return await paint() - from; }"
+    return page.evaluate(move, address)
 
 
 def answer_ms(client, address):
     began_s = time.perf_counter()
     client.get(address).raise_for_status()
     return 1000 * (time.perf_counter() - began_s)
+
+
+def median(measure, *arguments):
+    return statistics.median(measure(*arguments) for _ in range(REPEATS))
 
 
 def main(events=1_000_000):
@@ -94,13 +110,12 @@ def main(events=1_000_000):
             "a camera and an outcome that never meet": "camera=door&outcome=unknown",
             "a person and a camera that never meet": f"person={busiest}&camera=yard",
         }
-        print(f"{'Search':<42}{'rows':>5}{'page, median':>14}{'worst':>7}{'API alone':>11}  (ms, of {REPEATS})")
+        print(f"{f'Median of {REPEATS}, in ms':<42}{'rows':>5}{'load':>7}{'move':>7}{'API alone':>11}")
         for name, query in searches.items():
-            loads = [load_ms(page, f"#/visits?{query}") for _ in range(REPEATS)]
+            load, move = (median(each, page, f"#/visits?{query}") for each in (load_ms, move_ms))
             asked = page.get_by_role("link", name="Export CSV").get_attribute("href").replace(".csv", "")
-            alone = statistics.median(answer_ms(client, asked) for _ in range(REPEATS))
-            rows = page.locator(".visit").count()
-            print(f"{name:<42}{rows:>5}{statistics.median(loads):>14.0f}{max(loads):>7.0f}{alone:>11.1f}")
+            alone = median(answer_ms, client, asked)
+            print(f"{name:<42}{page.locator('.visit').count():>5}{load:>7.0f}{move:>7.0f}{alone:>11.1f}")
 
 
 if __name__ == "__main__":

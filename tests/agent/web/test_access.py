@@ -12,8 +12,8 @@ from fastapi.routing import iter_route_contexts
 
 from agent.folder import DataFolder
 from agent.settings import Web
-from agent.web import access
-from agent.web.app import MAX_BODY_BYTES, STATIC, create_app
+from agent.web import access, files
+from agent.web.app import MAX_BODY_BYTES, create_app
 from agent.web.enrolling import MAX_UPLOAD_BYTES
 from streams.errors import UserError
 from tests.helpers.commands import Background, until
@@ -44,7 +44,7 @@ def test_every_route_but_two_refuses_a_request_without_the_token(running, visito
     }
     assert len(served) > 25
     assert served <= routes
-    routes |= {(f"/static/{file.relative_to(STATIC).as_posix()}", "GET") for file in STATIC.rglob("*.*")}
+    routes |= {(f"/{files.ADDRESS}/{file.relative_to(files.FOLDER)}", "GET") for file in files.FOLDER.rglob("*.*")}
     cookie = running.post("login", json={"token": running.token}).headers["set-cookie"].partition("=")[0]
     running.cookies.clear()
     wrong = running.token[:-1]
@@ -165,7 +165,7 @@ def test_the_documented_reverse_proxy_serves_it_under_a_path(doorward, tmp_path)
         browser.base_url = f"http://127.0.0.1:{port}/doorward/"
         browser.headers.update({"host": "home.example.org", "origin": "https://home.example.org"})
         assert "Secure" in browser.post("login", json={"token": browser.token}).headers["set-cookie"]
-        assert browser.get("static/js/main.js").headers["content-type"].startswith("text/javascript")
+        assert browser.get(f"{files.ADDRESS}/js/main.js").headers["content-type"].startswith("text/javascript")
         with browser.follow("api/events") as messages:
             assert next(messages)["id"] == "0"  # so the proxy holds no stream back
         assert browser.get("api/people", headers={"origin": "https://other.example"}).status_code == 403

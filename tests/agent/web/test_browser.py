@@ -8,7 +8,7 @@ from itertools import chain
 import pytest
 from playwright.sync_api import expect
 
-from agent.web import access
+from agent.web import access, files
 from tests.helpers.commands import until
 from tests.helpers.logs import all_bytes
 from tests.helpers.rtsp import RtspServer
@@ -241,13 +241,16 @@ def test_no_page_is_wider_than_a_small_phone(page, site, standing):
 
 
 def test_a_trace_follows_the_posterior_and_marks_when_gsim_weighed_in(page):
-    points, marks = page.evaluate("""async () => {
-        const trace = new (await import("./static/js/live/trace.js")).Trace(true);
+    points, marks = page.evaluate(
+        """async (address) => {
+        const trace = new (await import(`./${address}/js/live/trace.js`)).Trace(true);
         const steps = [["unsure", 0.5, null], ["identified", 1, 1.2], ["identified", 1, 1.2], ["unknown", 1, -0.4]];
         steps.forEach(([state, probability, gsim], at) => trace.add(at, { state, probability, gsim, faces: 4 }));
         const marks = [...trace.node.querySelectorAll(".gsim")].map((mark) => parseInt(mark.style.left));
         return [[...trace.node.querySelector("polyline").points].map((point) => point.y), marks];
-    }""")
+    }""",
+        files.ADDRESS,
+    )
     assert (points, marks) == ([50, 0, 0, 100], [33, 100])
 
 

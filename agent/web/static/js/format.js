@@ -1,19 +1,21 @@
 // Values as people read them, in the browser's own language and time zone.
 
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
-const WEEKDAY = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
+export const clock = timeFormat({ timeStyle: "short" });
+export const clockWithSeconds = timeFormat({ timeStyle: "medium" });
+export const date = timeFormat({ dateStyle: "medium" });
+const fullDate = timeFormat({ dateStyle: "full" });
 
-export const clock = (time) => CLOCK.format(new Date(time));
-export const clockWithSeconds = (time) => SECONDS.format(new Date(time));
-export const date = (time) => DATE.format(new Date(time));
+/** A formatter is slow to make, so it is made at its first use. */
+function timeFormat(style) {
+  let formatter;
+  return (time) => (formatter ??= new Intl.DateTimeFormat(undefined, style)).format(new Date(time));
+}
 
 export function day(time) {
   const yesterday = new Date();
   yesterday.setDate(yesterday.getDate() - 1);
   const names = { [isoDay(new Date())]: "Today", [isoDay(yesterday)]: "Yesterday" };
-  return names[isoDay(time)] ?? WEEKDAY.format(new Date(time));
+  return names[isoDay(time)] ?? fullDate(time);
 }
 
 /** The local day, as a date field holds it. */
