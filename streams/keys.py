@@ -33,7 +33,8 @@ class Key:
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            key = build(cls, json.loads(path.read_bytes()))
+            with path.open("rb") as file:
+                key = build(cls, json.loads(file.read(4096)))
         except OSError as error:
             raise UserError(f"cannot read the key {path}: {error.strerror}") from None
         except (ValueError, TypeError):
