@@ -13,6 +13,7 @@ def installation():
     """The `doorward` command on a new data folder."""
     weights = Path(os.environ["DOORWARD_MODELS"]).resolve()
     with tempfile.TemporaryDirectory() as scratch, Doorward(Path(scratch) / "data", weights, Path(scratch)) as doorward:
+        doorward.env["DOORWARD_WEB_PORT"] = "0"  # any that is free
         yield doorward
 
 

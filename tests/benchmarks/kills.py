@@ -19,7 +19,10 @@ from tests.helpers.commands import assert_grammar, cameras, is_running, until
 
 
 class Trial:
-    """A daemon and an `enroll` are always running. Half of the kills wait for a commit to be under way."""
+    """A daemon is always running, and so is an `enroll` unless one has ended since the last kill.
+
+    Half of the kills wait for a commit to be under way. Each victim is one that is still alive.
+    """
 
     def __init__(self, doorward):
         self.doorward, self.rng = doorward, random.Random(0)
@@ -41,32 +44,38 @@ class Trial:
         while time.monotonic() < deadline and not (for_commit and journal.exists()):
             self.listener.drain(0)
             time.sleep(0.001 if for_commit else 0.05)
-            if (status := self.enrolment.process.poll()) is not None:
-                assert status in (0, -signal.SIGKILL), self.enrolment.stderr
-                self.confirmed |= {self.name} if status == 0 else set()
-                self.enrol()
         return journal.exists()
 
+    def enrolling(self):
+        status = self.enrolment.process.poll()
+        assert status in (None, 0, -signal.SIGKILL), self.enrolment.stderr
+        self.confirmed |= {self.name} if status == 0 else set()
+        return status is None
+
     def kill(self):
-        victim = self.rng.choice(["enroll", "daemon", "child", "both"])
         assert self.daemon.process.poll() is None, self.daemon.stderr
-        while "Ready" not in self.daemon.stderr and self.rng.random() < 0.95:  # some kills catch it starting
-            self.wait(0.5, for_commit=False)
+        if self.rng.random() < 0.8:  # the other kills may catch it starting
+            self.daemon.wait_for("Ready", 600)
+        if not self.enrolling():
+            self.enrol()
         for_commit = self.rng.random() < 0.5
-        self.tally["during a commit"] += self.wait(5 if for_commit else self.rng.uniform(0, 4), for_commit)
+        self.tally["during a commit"] += self.wait(8 if for_commit else self.rng.uniform(0, 4), for_commit)
         members = family(self.daemon.process.pid)
-        if victim == "child" and len(members) > 2 and "Ready" in self.daemon.stderr:
-            os.kill(self.rng.choice(members[2:]), signal.SIGKILL)  # the first child only tracks resources
-        elif victim != "daemon":
+        children = members[2:] if "Ready" in self.daemon.stderr else []  # the first child only tracks resources
+        victim = self.rng.choice(["daemon", *["child"] * bool(children), *["enroll", "both"] * self.enrolling()])
+        if victim == "child":
+            os.kill(self.rng.choice(children), signal.SIGKILL)
+        if victim in ("enroll", "both"):
             self.enrolment.process.kill()
         if victim in ("daemon", "both"):
             self.daemon.process.kill()
-            until(lambda: not any(map(is_running, members)), 5)
+            until(lambda: not any(map(is_running, members)), 10)
             self.daemon = self.doorward.start("run")
-        self.tally["kills"] += 1
+        self.tally[victim] += 1
 
     def check(self):
-        self.enrolment.stop()
+        self.enrolment.process.wait()
+        self.enrolling()
         self.daemon.wait_for("Ready")
         self.daemon.stop()
         with Database(self.doorward.data_folder / "doorward.db") as database:
@@ -87,8 +96,9 @@ class Trial:
 def main(kills=200):
     with installation() as doorward:
         trial = Trial(doorward)
-        for _ in range(kills):
+        for number in range(1, kills + 1):
             trial.kill()
+            print(number, end="\r", file=sys.stderr)
         trial.check()
 
 

@@ -7,15 +7,27 @@ python -m tests.benchmarks.soak reconnect [TIMES]
 import math
 import sys
 import time
+from collections import Counter
 
 import av
 
 from agent.demo.film import film
+from streams.clips import ClipWriter, pictures
 from tests.benchmarks.daemons import cpu_s, family, installation, memory_mb, open_files
 from tests.helpers.commands import cameras, json_lines
 from tests.helpers.rtsp import RtspServer
 
 VISITS_AN_HOUR = 10_000 / 24
+VISIT_S = 1.4
+
+
+def thinned(clip):
+    """As a camera at 5 frames a second would give it, which is about what a worker asks for."""
+    kept = (pixels for _, pixels in pictures(clip, interval_s=0.2))
+    with ClipWriter(path := clip.with_stem("thin"), 5, {"g": "10"}) as writer:
+        for number, pixels in enumerate(kept):
+            writer.write(number / 5, pixels)
+    return path
 
 
 def repeat(clip, path, times):
@@ -39,10 +51,10 @@ def report(samples):
 
 
 def replay(doorward, hours=24.0):
-    gap_s = 3600 / VISITS_AN_HOUR - 2.4 + 0.3
-    sample = film(doorward.working_folder, 6, 6, visit_s=2.4, gap_s=gap_s, size=(320, 240), face_px=(56, 80))
+    gap_s = 3600 / VISITS_AN_HOUR - VISIT_S + 0.35  # the film's start and end are shorter than a gap
+    sample = film(doorward.working_folder, 6, 6, visit_s=VISIT_S, gap_s=gap_s, size=(256, 160), face_px=(56, 80))
     doorward("import", sample.gallery)
-    repeat(sample.video, doorward.working_folder / "long.ts", math.ceil(3600 * hours / sample.duration_s))
+    repeat(thinned(sample.video), doorward.working_folder / "long.ts", math.ceil(3600 * hours / sample.duration_s))
     running, samples, spent_s = doorward.start("replay", "long.ts", "--json"), [], 0.0
     while running.process.poll() is None:
         time.sleep(2)
@@ -56,6 +68,8 @@ def replay(doorward, hours=24.0):
     assert running.process.returncode == 0, running.stderr
     ends = [event for event in json_lines(running.stdout) if event["type"] == "left"]
     print(f"{len(ends)} visits in {ends[-1]['media_time'] / 3600:.2f} h of video, for {spent_s:.0f} s of CPU")
+    print(dict(Counter(end["outcome"] for end in ends)), end="; ")
+    print(f"{sum(end['evidence']['gsim'] is not None for end in ends)} with a G-SIM score")
     report(samples)
 
 
