@@ -3,6 +3,7 @@
 It holds the cameras' names, and nothing else from the settings: nodes get the rest from the hub.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -215,7 +216,7 @@ def job_file(site: Site, cameras: Sequence[str]) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Nomad expands ${...} once more when it starts a task, and nothing escapes that."""
-    if "${" in text or not text.isprintable():
-        raise UserError(f"{text!r} cannot go in a Nomad job, which takes neither ${{ nor control characters: rename it")
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "\\u0025") + '"'
+    """Nomad reads a task's arguments as templates more than once, so no escape gets ${ or %{ through."""
+    if re.search(r"[$%]\{", text) or not text.isprintable():
+        raise UserError(f"{text!r} cannot go in a Nomad job, which takes no ${{, %{{ or control character: rename it")
+    return json.dumps(text, ensure_ascii=False)
