@@ -14,6 +14,7 @@ from agent.daemon.plan import configured
 from agent.folder import DataFolder
 from agent.settings import Settings
 from agent.vision import weights
+from agent.web import access
 from store.database import StoreError
 from store.people import People
 from streams import endpoints, mqtt
@@ -45,7 +46,7 @@ def examine(folder: DataFolder, path: Path | None) -> Iterator[Finding]:
     status = ask_status(endpoints.local_events(folder.path)) if folder.is_locked() else None
     watched = {camera["id"]: camera for camera in (status or {}).get("cameras", ())}
     checks: dict[str, Callable[[], Verdict]] = {
-        "settings": partial(_settings, settings, path),
+        "settings": partial(_settings, settings, path, folder),
         "weights": partial(_weights, settings, folder),
         **{f"camera {name}": partial(_camera, settings, path, name, watched.get(name)) for name in settings.cameras},
         **({"broker": partial(_broker, settings.mqtt)} if settings.mqtt else {}),
@@ -72,11 +73,13 @@ def _database(folder: DataFolder) -> Verdict:
     return "ok", f"{enrolled} enrolled, in {folder.path}"
 
 
-def _settings(settings: Settings, path: Path | None) -> Verdict:
+def _settings(settings: Settings, path: Path | None, folder: DataFolder) -> Verdict:
     if path is None:
-        return "warning", "there is no file, so no camera: run `doorward init SOURCE`"
+        return "warning", "there is no file, so no camera: add one in the dashboard, or run `doorward init SOURCE`"
     if settings.trained and not settings.trained.is_dir():
         return "failed", f"`trained` names {settings.trained}, which is no folder: run `doorward train`, or remove it"
+    if settings.web.certificate:
+        access.certificate(settings.web, folder)
     if not settings.cameras:
         return "warning", f"{path} has no camera: add a [cameras.door] section with a `source`"
     return "ok", str(path)

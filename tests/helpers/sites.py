@@ -51,9 +51,9 @@ class Client(httpx.Client):
         until(lambda: not self.read("api/cameras") and all(each["ended"] for each in self.read("api/visits")["visits"]))
 
     @contextmanager
-    def follow(self, path, **options):
+    def follow(self, path, method="GET", **options):
         """Gives an iterator of Server-Sent Events, each a dict of its fields."""
-        with self.stream("GET", path, **options) as answer:
+        with self.stream(method, path, **options) as answer:
             assert answer.headers["content-type"].startswith("text/event-stream")
             yield _messages(answer.iter_lines())
 

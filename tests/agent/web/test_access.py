@@ -10,6 +10,7 @@ import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from agent.doctor import examine
 from agent.folder import DataFolder
 from agent.settings import Web
 from agent.web import access, files
@@ -179,5 +180,6 @@ def test_a_short_token_and_a_wrong_certificate_are_refused_with_the_cure(data_fo
     with pytest.raises(UserError, match="remove it to get a new token"):
         access.token(folder)
     (tmp_path / "wrong.pem").write_text("not a certificate")
-    with pytest.raises(UserError, match="PEM pair"):
-        access.certificate(Web(certificate=tmp_path / "wrong.pem"), folder)
+    (tmp_path / "config.toml").write_text('[web]\ncertificate = "wrong.pem"')
+    found = {each.check: each for each in examine(folder, tmp_path / "config.toml")}["settings"]
+    assert (found.state, "PEM pair" in found.detail) == ("failed", True)

@@ -164,6 +164,15 @@ def test_a_camera_is_watched_only_while_someone_looks_and_a_correction_shows_the
     assert samples["doorward_events_total",] >= 3
 
 
+def test_hanging_up_on_an_enrolment_at_a_camera_keeps_nothing(site, standing):
+    site.add_camera("door", standing.video)
+    with site.follow("api/cameras/door/enrolments", "POST", json={"name": "Ann"}) as messages:
+        next(message for message in messages if "Turn" in message["data"]["hint"])
+    until(lambda: viewers(site) == 0)
+    site.enrol("Bo", photos_of(standing)[:1])  # it would have had to wait its turn
+    assert [person["name"] for person in site.read("api/people")] == ["Bo"]
+
+
 def test_events_resume_after_the_last_id_and_tell_of_what_was_erased(site, standing):
     ann, start = add_person(site, "Ann"), site.read("api/status")["seq"]
     with site.follow("api/events") as messages:

@@ -3,16 +3,17 @@
 import csv
 import re
 import tomllib
+from contextlib import contextmanager
 from itertools import chain
 
 import pytest
 from playwright.sync_api import expect
 
 from agent.web import access, files
-from tests.helpers.commands import until
+from tests.helpers.commands import cameras, until
 from tests.helpers.logs import all_bytes
-from tests.helpers.rtsp import RtspServer
-from tests.helpers.sites import chromium, photos_of
+from tests.helpers.rtsp import RtspServer, free_port
+from tests.helpers.sites import Client, chromium, photos_of
 
 pytestmark = pytest.mark.browser
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -28,7 +29,13 @@ def browser():
 
 @pytest.fixture
 def page(browser, site):
-    """Signed in by the link. No test may see a script fail, markup run, or anything fetched from elsewhere."""
+    with signed_in(browser, site) as opened:
+        yield opened
+
+
+@contextmanager
+def signed_in(browser, site):
+    """A page, by the link. No test may see a script fail, markup run, or anything fetched from elsewhere."""
     faults = []
     with browser.new_context(base_url=site.url, locale="en-GB", timezone_id="Pacific/Kiritimati") as context:
         context.set_default_timeout(PATIENCE_MS)
@@ -87,10 +94,14 @@ def test_a_new_user_follows_the_empty_pages_to_a_name_on_an_rtsp_camera(page, st
         go(page, "Live")
         page.get_by_role("link", name="Add a person").click()
         page.get_by_label("Name").fill(MARKUP)
-        (junk := tmp_path / "notes.jpg").write_text("not a photo")
-        page.get_by_label("Drop photos").set_input_files([*photos_of(standing), junk])
+        junk = "() => { const held = new DataTransfer(); held.items.add(new File(['?'], 'a.jpg')); return held; }"
+        page.locator(".drop").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(junk)})
         press(page, "Enrol")
-        expect(page.locator(".verdicts li")).to_contain_text(["Enrolled"] * 5 + ["notes.jpgRefused"])
+        expect(page.get_by_role("dialog", name="No photo was added")).to_contain_text("a.jpgRefused: not a photo")
+        press(page, "Try again")
+        page.locator(".drop").set_input_files(photos_of(standing))
+        press(page, "Enrol")
+        expect(page.locator(".verdicts li")).to_contain_text(["Enrolled"] * 5)
         press(page, "Done")
         expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
         expect(page.locator(".poses")).to_contain_text("Front: covered")
@@ -238,6 +249,20 @@ def test_no_page_is_wider_than_a_small_phone(page, site, standing):
         assert page.evaluate("document.documentElement.scrollWidth") == 320, address
     press(page, "Edit")
     assert page.get_by_role("dialog").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+
+
+def test_a_hubs_dashboard_lists_its_nodes_and_shows_their_cameras(browser, doorward, standing):
+    hub = f"127.0.0.1:{free_port()}"
+    doorward.configure(cameras(door=standing.video, yard=standing.video))
+    doorward("keys", "attic", "--node")
+    doorward.start("hub", "--listen", hub).wait_for("Ready")
+    doorward.start("node", "door", "--hub", hub, "--key", "attic.key", "--name", "north")
+    with Client(doorward) as site, signed_in(browser, site) as page:
+        expect(page.locator(".tile", has_text="door").locator(".box")).to_be_visible()
+        go(page, "Cameras")
+        expect(page.locator(".machines li")).to_have_text(["north on atticRuns doorUp"])
+        expect(page.locator(".camera")).to_contain_text(["on north", "Start one that names this camera"])
+        assert 'doorward_node_up{node="north"} 1.0' in site.get("metrics").text
 
 
 def test_a_trace_follows_the_posterior_and_marks_when_gsim_weighed_in(page):

@@ -27,7 +27,7 @@ export async function page({ query, signal }) {
 
   async function refresh() {
     const [cameras, status] = await Promise.all([api("api/cameras", { signal }), api("api/status", { signal })]);
-    showCameras(cameras);
+    showCameras(cameras.map((camera) => ({ ...camera, unserved: Boolean(status.nodes) && !camera.node })));
     showAdvice([cameras.length, status.cameras_editable]);
     showNodes(status.nodes);
     showSystem([status.engine, status.engine_note, duration(status.uptime_s)]);
@@ -63,8 +63,8 @@ function card(onChange) {
   return { node: h("section.card.camera", h("header", title, actions), body), update };
 }
 
-function trouble({ state, cause }) {
-  const next = " Doorward keeps trying. To test the address, choose Edit.";
+function trouble({ state, cause, unserved }) {
+  const next = unserved ? " Start one that names this camera." : " Doorward keeps trying. To test the address, choose Edit.";
   return state !== "up" && cause && notice("bad", sentence(cause), state === "down" && next);
 }
 

@@ -3,7 +3,7 @@
 import { api } from "../api.js";
 import { fill, h, icon } from "../dom.js";
 import { counted, sentence } from "../format.js";
-import { button, choice, Dialog, field, notice } from "../ui.js";
+import { button, choice, Dialog, field, notice, toast } from "../ui.js";
 import { sit } from "./sitting.js";
 import { termsFields } from "./terms.js";
 
@@ -34,6 +34,7 @@ export async function enrol({ person, people = [], onChange }) {
     const form = { name: name.value, ...terms.changes() };
     const result = await (atCamera.hidden ? upload(dialog, form, files.chosen()) : pose(form));
     report(dialog, result, ask);
+    if (dialog.signal.aborted && result.added) toast(`It was too late to cancel: ${result.name} has the new photos.`);
     if (result.person) onChange();
   }
 

@@ -4,7 +4,7 @@ import { follow, path, stream } from "../api.js";
 import { h, slot } from "../dom.js";
 import { poseList } from "./poses.js";
 
-/** Gives the registration. Closing the dialog cancels it, and then nothing is kept. */
+/** Gives the registration. Closing the dialog before the last pose cancels it. */
 export async function sit(dialog, camera, form) {
   const picture = h("img.mirror", { alt: "" });
   const [hint, poses] = [h("p.prompt", { role: "status" }), h("div")];
