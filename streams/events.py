@@ -1,6 +1,6 @@
 """The events that subscribers get, and the messages with which they catch up."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -63,7 +63,8 @@ class Event:
 
     def to_message(self) -> Message:
         always = _TRACK_FIELDS if self.track is not None else ()
-        return {key: value for key, value in asdict(self).items() if value is not None or key in always}
+        fields = vars(self) | {key: dict(vars(part)) for key in ("person", "evidence") if (part := getattr(self, key))}
+        return {key: value for key, value in fields.items() if value is not None or key in always}
 
     @property
     def moment(self) -> datetime:

@@ -17,12 +17,14 @@ class MalformedMessage(ValueError):
 
 
 def pack(message: Mapping[str, Any]) -> bytes:
-    """Encode a map of plain Python values. NumPy's scalars and arrays become numbers and lists."""
+    """Encode a map of plain Python values. Dataclasses become maps, and NumPy's values numbers and lists."""
     data: bytes = msgpack.packb(message, default=_plain)
     return data
 
 
 def _plain(value: Any) -> Any:
+    if hasattr(value, "__dataclass_fields__"):
+        return vars(value)
     # By duck type, since a subscriber must not have to import NumPy.
     if hasattr(value, "tolist"):
         return value.tolist()

@@ -82,7 +82,7 @@ def nomad(
         "/etc/doorward/node.key"
     ),
     user: Annotated[str | None, typer.Option(metavar="NAME", help="Who runs the tasks. Default: you.")] = None,
-    cameras_per_node: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="They move together.")] = 4,
+    cameras_per_node: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="They move together.")] = 8,
     mhz_per_camera: Annotated[int, typer.Option(metavar="N", min=1, max=100_000, help="CPU to reserve.")] = 500,
     port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="Where the hub listens.")] = 8713,
     job: Annotated[str, typer.Option(metavar="NAME", help="The job's name.")] = "doorward",
@@ -102,6 +102,7 @@ def nomad(
         settings=(common.settings_path(config) or folder.settings).absolute(),
         weights=settings.weights(folder),
         key=key.absolute(),
+        workers=settings.workers,
         cameras_a_node=cameras_per_node,
         mhz_a_camera=mhz_per_camera,
     )

@@ -25,6 +25,8 @@ from streams.wire import Message
 
 log = logging.getLogger(__name__)
 
+_EVENTS_A_COMMIT = 1000
+
 
 class Fleet:
     """`brief` holds what is the same for every node. Their previews are shown again at `previews`."""
@@ -50,9 +52,10 @@ class Fleet:
 
     def tick(self) -> None:
         self._entrance.read_keys()
+        self._roster.tick()
         if not self.outbox:  # otherwise nothing can be stored, and the watches are out of date
             with suppress(Unavailable):
-                for correction in self._roster.tick(self._watches.open(), self._hub.age_s()):
+                for correction in self._roster.corrections(self._watches.open(), self._hub.age_s()):
                     self.outbox.add(_record(correction))
         silent = {member.id: member for member in self._roster.members.values() if member.silent and member.report}
         for node in silent.keys() - self._missed:
@@ -92,14 +95,16 @@ class Fleet:
 
     def _serve(self) -> None:
         for_hub: list[tuple[list[bytes], Batch | GalleryRequest]] = []
-        reports = []
+        reports, events = [], 0
         for machine, envelope, message in self._entrance.waiting():
             member = self._roster.member(envelope[0].hex(), self._hub.age_s())
             member.machine = machine
             if isinstance(message, Batch):
                 member.origins.add(message.origin)
                 records = tuple(replace(record, node=member.id) for record in message.records)
-                for_hub.append((envelope, Batch(message.origin, records)))
+                for_hub.append((envelope, replace(message, records=records)))
+                if (events := events + len(records)) > _EVENTS_A_COMMIT:
+                    break
             elif isinstance(message, Report):
                 reports.append((member, message))
             elif isinstance(message, Preview):

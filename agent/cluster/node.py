@@ -89,7 +89,7 @@ class Node(ExitStack):
         report = self._report()
         self._uplink.send(OWN_ROUTE, tagged(report))
         if self._supervisor:
-            self._uplink.send(OWN_ROUTE, tagged(self._supervisor.outbox.batch()))
+            self._uplink.send(OWN_ROUTE, tagged(self._supervisor.outbox.heartbeat()))
             for endpoint in {pulse.previews for pulse in self._supervisor.pulses()} - self._previewed - {""}:
                 self._previews.connect(endpoint)
                 self._previewed.add(endpoint)
@@ -176,7 +176,7 @@ class Node(ExitStack):
         if supervisor := self._supervisor:
             deadline_s = time.monotonic() + HAND_OVER_S
             supervisor.begin_stop()
-            while supervisor.running() and time.monotonic() < deadline_s:
+            while (supervisor.running() or supervisor.outbox) and time.monotonic() < deadline_s:
                 if self._loop.turn(0.02):
                     self._tick()
             if supervisor.running():

@@ -4,6 +4,7 @@ It holds the cameras' names, and nothing else from the settings: nodes get the r
 """
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from agent.cluster.node import HAND_OVER_S
 from agent.daemon.plan import CAMERAS_A_WORKER
 from streams.errors import UserError
 
-_WORKER_MB, _READER_MB, _SUPERVISOR_MB = 400, 200, 100
+# Nomad kills a task that outgrows its memory, so these leave room for a first start's compiling and a large gallery.
+_WORKER_MB, _READER_MB, _SUPERVISOR_MB = 1000, 150, 100
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Site:
     settings: Path
     weights: Path
     key: Path
+    workers: int
+    """The setting."""
     cameras_a_node: int
     mhz_a_camera: int
 
@@ -41,9 +45,7 @@ class _Text(Template):
 _JOB = _Text("""\
 # Written by `doorward nomad`. Write it again after adding, removing or renaming a camera.
 job "@job" {
-  # A camera's node is replaced only once the one before it is ready again.
   update {
-    max_parallel     = 1
     min_healthy_time = "2s"
   }
 
@@ -92,7 +94,7 @@ job "@job" {
       }
       resources {
         cpu    = 500
-        memory = 1024
+        memory = 2048
       }
     }
   }
@@ -204,7 +206,7 @@ def job_file(site: Site, cameras: Sequence[str]) -> str:
     nodes: list[str] = []
     for start in range(0, len(cameras), site.cameras_a_node):
         share = cameras[start : start + site.cameras_a_node]
-        workers = -(-len(share) // CAMERAS_A_WORKER)
+        workers = min(site.workers or math.ceil(len(share) / CAMERAS_A_WORKER), len(share))
         node = {
             "name": f"cameras-{len(nodes) + 1}",
             "cameras": ", ".join(map(_quoted, share)),

@@ -31,7 +31,7 @@ class Member:
         return self.silent_s > SILENT_AFTER_S
 
     def has_up(self, camera: str) -> bool:
-        return camera in self.health and self.health[camera].state == "up"
+        return camera in self.asked and camera in self.health and self.health[camera].state == "up"
 
 
 @dataclass(frozen=True)
@@ -98,18 +98,16 @@ class Roster:
     def origins(self) -> set[str]:
         return self._unclaimed.origins.union(*(member.origins for member in self.members.values()))
 
-    def tick(self, watches: Mapping[str, str], age_s: float) -> list[Correction]:
+    def tick(self) -> None:
         """Silence is counted in ticks, so that no node is blamed for time in which the hub was away."""
-        self._watches = watches
-        corrections = list(self._corrections(age_s))
         for member in (self._unclaimed, *self.members.values()):
             member.silent_s += TICK_S
             if member.silent_s > self._remember_s:
                 self._forget(member)
-        return corrections
 
-    def _corrections(self, age_s: float) -> Iterator[Correction]:
-        """Where the stored events and the nodes' reports disagree on whether a camera is up."""
+    def corrections(self, watches: Mapping[str, str], age_s: float) -> Iterator[Correction]:
+        """Where the stored events and the nodes' reports disagree on whether a camera is up. After each tick."""
+        self._watches = watches
         for camera in self._watches.keys() | self._holders.keys():
             node, holder = self._watches.get(camera), self.holder(camera)
             watcher = self.members.get(node or "")
@@ -119,7 +117,7 @@ class Roster:
                 )
             elif (witness := watcher or holder) is None or witness.has_up(camera) == (node is not None):
                 self._doubts.pop(camera, None)
-            elif witness.report and witness.silent_s == 0:
+            elif witness.report and witness.silent_s <= TICK_S:
                 self._doubts[camera] += 1
                 if self._doubts[camera] >= _DOUBTS:
                     del self._doubts[camera]

@@ -58,7 +58,8 @@ class Hub:
             revision = self._people.revision()
             for sender, batch in batches:  # an erasure must reach the workers even while nothing can be stored
                 stored_to = batch.records[-1].number if stored and batch.records else 0
-                send(socket, *sender, tagged(Receipt(stored_to, revision, self._gallery_log, self.age_s())))
+                receipt = Receipt(batch.ticket, stored_to, revision, self._gallery_log, self.age_s())
+                send(socket, *sender, tagged(receipt))
 
     def store(self, batches: Sequence[Batch]) -> bool:
         """In one commit, which is what takes the time. False if that failed."""

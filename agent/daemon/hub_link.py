@@ -41,15 +41,14 @@ class HubLink:
         self._engine = engine
         self._excuse = excuse
         self._revision = _NO_REVISION
-        self._awaited = 0  # the last event sent
         self._asked_s: float | None = None
         self._log = ""
         self._current_s = time.monotonic()
         self._ask()
 
     def tick(self) -> None:
-        """Repeat whatever is unanswered. The receipt also tells whether the gallery has changed."""
-        self._send_batch()
+        """The receipt tells whether events were lost on the way, and whether the gallery has changed."""
+        send(self.socket, tagged(self.outbox.heartbeat()))
         if self._asked_s is not None and time.monotonic() - self._asked_s > _ASK_AGAIN_S:
             self._ask()
 
@@ -67,14 +66,14 @@ class HubLink:
 
     def flush(self) -> None:
         """Send new events now, unless earlier ones are still on their way."""
-        if self.outbox and not self._awaited:
-            self._send_batch()
+        if batch := self.outbox.news():
+            send(self.socket, tagged(batch))
 
     def receive(self) -> None:
         for _, message in waiting(self.socket, self.inbox, _FROM_HUB):
             if isinstance(message, Reconnected):
-                self._send_batch()
                 self._ask()
+                self.tick()
                 continue
             if message.log != self._log:
                 self._log, self._revision = message.log, _NO_REVISION
@@ -85,15 +84,8 @@ class HubLink:
             elif self._revision == _NO_REVISION:
                 self._ask()
 
-    def _send_batch(self) -> None:
-        batch = self.outbox.batch()
-        self._awaited = batch.records[-1].number if batch.records else 0
-        send(self.socket, tagged(batch))
-
     def _take_receipt(self, receipt: Receipt) -> None:
         self.outbox.take(receipt)
-        if receipt.stored_to >= self._awaited:
-            self._awaited = 0
         if self._asked_s is None and receipt.revision == self._revision:
             self._current_s = time.monotonic()
         elif self._asked_s is None:

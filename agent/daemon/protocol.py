@@ -42,10 +42,13 @@ class Batch:
     origin: str
     """New for each start of a process."""
     records: tuple[Record, ...]
+    ticket: int = 0
+    """Rises with each batch, and comes back in the receipt."""
 
 
 @dataclass(frozen=True)
 class Receipt:
+    ticket: int
     stored_to: int
     revision: int
     """The gallery's."""

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tests.helpers.commands import cameras, until
@@ -21,7 +21,7 @@ class NomadSite(ExitStack):
     def __enter__(self):
         doorward, folder = self._doorward, self._doorward.working_folder
         with ExitStack() as starting:
-            starting.callback(_unmount_below, folder)
+            starting.callback(_clear_up_after_nomad, folder)
             self.machines = starting.enter_context(Machines())
             self.nomad = Nomad(self.machines, folder, self._server)
             urls = self.machines.cameras(folder, self._clips.values(), PASSWORD)
@@ -49,8 +49,12 @@ class NomadSite(ExitStack):
         until(lambda: self.places().get(group) == ["annex"], 60)
 
 
-def _unmount_below(folder):
-    """Nomad mounts a small file system for each task's secrets, and a killed one leaves them mounted."""
+def _clear_up_after_nomad(folder):
+    """A killed Nomad leaves each task's cgroups behind, and the small file system for its secrets."""
+    for allocation in folder.glob("*/alloc/*"):
+        for cgroup in Path("/sys/fs/cgroup").glob(f"*/*/{allocation.name}.*"):
+            with suppress(OSError):
+                cgroup.rmdir()
     for line in Path("/proc/mounts").read_text().splitlines():
         if Path(place := line.split()[1]).is_relative_to(folder):
             subprocess.run(["umount", place], check=True)

@@ -128,3 +128,18 @@ def test_a_mistake_is_refused_with_its_cause(doorward, tmp_path, arguments, caus
     refusal = doorward.refuses(*arguments.split())
     assert cause in refusal
     assert "secret" not in refusal
+
+
+@pytest.mark.parametrize("name", ["${attr.kernel.name}", "%{ if true }"])
+def test_a_name_that_nomad_would_expand_is_refused(doorward, name):
+    doorward.configure(cameras(**{f'"{name}"': "0"}))
+    assert name in doorward.refuses("nomad")
+
+
+def test_a_job_holds_no_address_and_a_new_camera_changes_only_the_last_node(doorward):
+    jobs = []
+    for names in ("abc", "abcd"):
+        doorward.configure(cameras(**dict.fromkeys(names, "rtsp://cam:hunter2@127.0.0.1/?token=${UNSET}")))
+        jobs.append(doorward("nomad", "--cameras-per-node", 2).stdout.split("  group "))
+    assert [before == after for before, after in zip(*jobs, strict=True)] == [True, True, True, False]
+    assert not any(word in "".join(jobs[0]) for word in ("rtsp", "hunter2", "UNSET"))
