@@ -64,7 +64,10 @@ function summary({ ready, overloaded, cameras }) {
   return overloaded ? ["warn", "Overloaded"] : ["good", `${counted(up, "camera")} up`];
 }
 
-fill(nav, Object.entries(PAGES).map(([name, label]) => h("a", { href: `#/${name}` }, icon(name), label)));
+fill(
+  nav,
+  Object.entries(PAGES).map(([name, label]) => h("a", { href: `#/${name}` }, icon(name), label)),
+);
 document.getElementById("sign-out").onclick = () => api("logout", { method: "POST" }).then(() => location.reload());
 addEventListener("hashchange", async () => {
   await route();

@@ -43,7 +43,10 @@ export function face(address, symbol = "person") {
 }
 
 export function facts(pairs) {
-  return h("dl.facts", Object.entries(pairs).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    Object.entries(pairs).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function field(label, control, hint) {
@@ -53,7 +56,10 @@ export function field(label, control, hint) {
 }
 
 export function choice(options, chosen) {
-  return h("select", options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  return h(
+    "select",
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 export function toast(text) {

@@ -11,7 +11,13 @@ const SECOND = "Optional: its small stream, which saves CPU while nothing moves.
 
 export function addCamera(onChange) {
   const dialog = new Dialog();
-  const name = h("input", { required: true, autofocus: true, maxlength: 100, placeholder: "door", autocomplete: "off" });
+  const name = h("input", {
+    required: true,
+    autofocus: true,
+    maxlength: 100,
+    placeholder: "door",
+    autocomplete: "off",
+  });
   const source = h("input", { ...ADDRESS, required: true, placeholder: "rtsp://user:password@192.168.1.20/stream1" });
   const second = h("input", ADDRESS);
   const trial = tester(dialog, () => source.reportValidity() && { source: source.value });
@@ -38,15 +44,23 @@ export function editCamera(camera, onChange) {
   const drop = h("input", { type: "checkbox" });
   const trial = tester(dialog, () => (source.value.trim() ? { source: source.value } : { camera: camera.id }));
   const submit = async () => {
-    const json = { source: source.value.trim() || null, second_stream: drop.checked ? "" : second.value.trim() || null };
+    const json = {
+      source: source.value.trim() || null,
+      second_stream: drop.checked ? "" : second.value.trim() || null,
+    };
     await api(address, { method: "PATCH", json });
     finish(dialog, "The camera is saved.", onChange);
   };
   const remove = () =>
-    confirm(`Remove ${camera.id}?`, "Its address and zones are deleted. Its visits stay.", "Remove camera", async () => {
-      await api(address, { method: "DELETE" });
-      finish(dialog, "The camera is removed.", onChange);
-    });
+    confirm(
+      `Remove ${camera.id}?`,
+      "Its address and zones are deleted. Its visits stay.",
+      "Remove camera",
+      async () => {
+        await api(address, { method: "DELETE" });
+        finish(dialog, "The camera is removed.", onChange);
+      },
+    );
   const body = [
     field("Address", source, "Leave it empty to keep the present one, with its password."),
     field("Second stream", second, SECOND),

@@ -24,7 +24,8 @@ function row(node) {
     h("span.who", h("strong", `${node.id} on ${node.machine}`), h("small", work.filter(Boolean).join("; "))),
     node.held_events > 0 && badge(`${counted(node.held_events, "event")} held`, "warn"),
     node.lost_events > 0 && badge(`${counted(node.lost_events, "event")} lost`, "bad"),
-    Math.abs(node.clock_ahead_s) > CLOCK_LIMIT_S && badge(`Clock ${Math.abs(node.clock_ahead_s).toFixed(0)} s out`, "warn"),
+    Math.abs(node.clock_ahead_s) > CLOCK_LIMIT_S &&
+      badge(`Clock ${Math.abs(node.clock_ahead_s).toFixed(0)} s out`, "warn"),
     badge(...STATES[node.state]),
   );
 }

@@ -21,7 +21,8 @@ export async function page({ query, signal }) {
   const showSystem = slot(system, about);
   const showAdvice = slot(advice, ([count, editable]) => {
     if (!editable) return notice("warn", FIXED);
-    const how = "You need its RTSP address, which is in the camera's app or manual. A webcam or a video file works too.";
+    const how =
+      "You need its RTSP address, which is in the camera's app or manual. A webcam or a video file works too.";
     return !count && empty("cameras", "No camera yet", how, adder());
   });
 
@@ -56,7 +57,12 @@ function card(onChange) {
     fill(name, camera.id);
     fill(state, cameraBadge(camera.state));
     fill(source, camera.source, camera.node && ` · on ${camera.node}`);
-    fill(body, trouble(camera), camera.state === "up" && health(camera), camera.advice && notice("warn", camera.advice));
+    fill(
+      body,
+      trouble(camera),
+      camera.state === "up" && health(camera),
+      camera.advice && notice("warn", camera.advice),
+    );
     actions.hidden = !camera.editable;
   };
   const title = h("div.who", h("div.line", name, state), source);
@@ -64,12 +70,17 @@ function card(onChange) {
 }
 
 function trouble({ state, cause, unserved }) {
-  const next = unserved ? " Start one that names this camera." : " Doorward keeps trying. To test the address, choose Edit.";
+  const next = unserved
+    ? " Start one that names this camera."
+    : " Doorward keeps trying. To test the address, choose Edit.";
   return state !== "up" && cause && notice("bad", sentence(cause), state === "down" && next);
 }
 
 function health(camera) {
-  const zones = [camera.watch.length && `${camera.watch.length} watched`, camera.ignore.length && `${camera.ignore.length} ignored`];
+  const zones = [
+    camera.watch.length && `${camera.watch.length} watched`,
+    camera.ignore.length && `${camera.ignore.length} ignored`,
+  ];
   return facts({
     Picture: camera.size?.join(" × ") ?? "–",
     "Frame rate": `${camera.fps.toFixed(0)} fps`,

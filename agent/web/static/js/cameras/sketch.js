@@ -54,7 +54,12 @@ export class Sketch {
     const ofZone = (zone, index) =>
       zone.corners.map((corner, at) => this.#handle(corner, `Corner ${at + 1} of zone ${index + 1}`));
     const ofDraft = (corner) =>
-      h("button.handle", { type: "button", style: place(corner), "aria-label": "Close the shape", onclick: () => this.finish() });
+      h("button.handle", {
+        type: "button",
+        style: place(corner),
+        "aria-label": "Close the shape",
+        onclick: () => this.finish(),
+      });
     fill(this.#handles, this.#zones.map(ofZone), this.#draft.map(ofDraft));
     this.draw();
   }
@@ -71,7 +76,13 @@ export class Sketch {
       moveTo(corner.map((value, axis) => inside(value + ARROWS[event.key][axis] * STEP * (event.shiftKey ? 5 : 1))));
     };
     const onpointerdown = (event) => drag(event, (moved) => moveTo(this.#pointOf(moved)));
-    const handle = h("button.handle", { type: "button", "aria-label": label, style: place(corner), onkeydown, onpointerdown });
+    const handle = h("button.handle", {
+      type: "button",
+      "aria-label": label,
+      style: place(corner),
+      onkeydown,
+      onpointerdown,
+    });
     return handle;
   }
 
@@ -114,7 +125,12 @@ function inside(fraction) {
 }
 
 function rectangle([left, top], [right, bottom]) {
-  return [[left, top], [right, top], [right, bottom], [left, bottom]];
+  return [
+    [left, top],
+    [right, top],
+    [right, bottom],
+    [left, bottom],
+  ];
 }
 
 function centre(corners) {

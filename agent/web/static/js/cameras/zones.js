@@ -5,9 +5,13 @@ import { fill, h } from "../dom.js";
 import { button, choice, Dialog, toast } from "../ui.js";
 import { Sketch } from "./sketch.js";
 
-const KINDS = [["ignore", "Ignore"], ["watch", "Watch only"]];
+const KINDS = [
+  ["ignore", "Ignore"],
+  ["watch", "Watch only"],
+];
 const HOW = "Drag a rectangle, or click corner after corner and then the first again. Arrow keys move a corner.";
-const MEANING = "A face in an ignored zone never counts: a pavement, a television. With a watched zone, only faces in it count.";
+const MEANING =
+  "A face in an ignored zone never counts: a pavement, a television. With a watched zone, only faces in it count.";
 
 export function editZones(camera, onChange) {
   const dialog = new Dialog({ wide: true });

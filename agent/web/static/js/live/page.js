@@ -45,7 +45,11 @@ export async function page({ signal }) {
     showPager([first, status.cameras.length]);
     none.hidden = latest.visits.length > 0;
     layout.hidden = !cameras.length;
-    watch(cameras.filter((camera) => camera.state === "up"), status.workers, tiles);
+    watch(
+      cameras.filter((camera) => camera.state === "up"),
+      status.workers,
+      tiles,
+    );
   }
 
   /** One stream serves all the tiles. It is tied to the workers of its time, so new workers need a new one. */
@@ -57,7 +61,9 @@ export async function page({ signal }) {
     watching.abort();
     watching = new AbortController();
     if (!cameras.length) return;
-    follow(`api/live?${query}`, AbortSignal.any([signal, watching.signal]), (seen) => tiles.get(seen.camera)?.see(seen));
+    follow(`api/live?${query}`, AbortSignal.any([signal, watching.signal]), (seen) =>
+      tiles.get(seen.camera)?.see(seen),
+    );
   }
 
   await poll(EVERY_MS, signal, refresh);

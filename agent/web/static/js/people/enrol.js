@@ -55,15 +55,21 @@ export async function enrol({ person, people = [], onChange }) {
   ask();
   const { cameras } = await api("api/status");
   const up = cameras.filter((each) => each.state === "up");
-  fill(camera, up.map((each) => h("option", { value: each.id }, each.id)));
+  fill(
+    camera,
+    up.map((each) => h("option", { value: each.id }, each.id)),
+  );
   const how = "Stand alone in front of it, and follow the prompts. It takes about 15 seconds.";
   const mend = h("a", { href: "#/cameras" }, "Add or check a camera");
   fill(atCamera, up.length ? field("Camera", camera, how) : notice("warn", "No camera is giving a picture. ", mend));
 }
 
 export function lookAlikeWarning(names) {
-  const advice = "Doorward may be unsure between them. If they are one person, forget one; if not, add more photos of each.";
-  return names.length > 0 && notice("warn", h("strong", `Looks like ${new Intl.ListFormat("en").format(names)}. `), advice);
+  const advice =
+    "Doorward may be unsure between them. If they are one person, forget one; if not, add more photos of each.";
+  return (
+    names.length > 0 && notice("warn", h("strong", `Looks like ${new Intl.ListFormat("en").format(names)}. `), advice)
+  );
 }
 
 /** Radio buttons that each show one of the panels. */
@@ -106,9 +112,12 @@ async function upload(dialog, form, files) {
   for (const [key, value] of Object.entries(form)) body.append(key, value);
   for (const file of files) {
     // A folder that was dropped looks like a file until it is read.
-    await file.slice(0, 1).arrayBuffer().catch(() => {
-      throw new Error(`${file.name} cannot be read: if it is a folder, choose the photos in it`);
-    });
+    await file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Error(`${file.name} cannot be read: if it is a folder, choose the photos in it`);
+      });
     body.append("files", file);
   }
   dialog.wait(`Looking at ${counted(files.length, "file")}`);

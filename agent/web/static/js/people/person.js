@@ -31,7 +31,10 @@ export async function page({ id, signal, reload }) {
   const add = button("Add photos", () => enrol({ person, onChange: reload }), { kind: "primary", symbol: "plus" });
   const visits = h("a.button", { href: `#/visits?person=${id}` }, "See visits");
   const name = h("div.identity", face(`${address}/picture`), h("div", h("h1", person.name), termsBadge(person)));
-  const grid = h("ul.photos", [...photos.values()].map((each) => each.node));
+  const grid = h(
+    "ul.photos",
+    [...photos.values()].map((each) => each.node),
+  );
   return [
     everyone,
     h("div.heading", name, h("div.actions", visits, add)),

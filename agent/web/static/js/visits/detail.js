@@ -60,7 +60,8 @@ function grounds({ person, outcome, withdrawn, evidence }) {
   if (withdrawn === "corrected") return "This visit was named wrongly, and has been corrected.";
   if (withdrawn) return "The person whom this visit named has been forgotten.";
   if (outcome === "unknown") return `The ${faces} seen fitted a stranger far better than anyone enrolled.`;
-  return `The ${faces} seen gave too little evidence for a verdict. If this is someone enrolled, add photos of them from this camera.`;
+  const advice = "If this is someone enrolled, add photos of them from this camera.";
+  return `The ${faces} seen gave too little evidence for a verdict. ${advice}`;
 }
 
 function correct(dialog, visit, portrait, onChange) {

@@ -7,7 +7,12 @@ import { button, choice, empty, failure, field, heading } from "../ui.js";
 import { visitRow } from "./row.js";
 
 const EVERY_MS = 2000;
-const OUTCOMES = [["", "Any"], ["identified", "Named"], ["unknown", "Unknown"], ["unsure", "Unsure"]];
+const OUTCOMES = [
+  ["", "Any"],
+  ["identified", "Named"],
+  ["unknown", "Unknown"],
+  ["unsure", "Unsure"],
+];
 
 export async function page({ query, signal }) {
   const [timeline, nothing, trouble] = [h("div.timeline"), h("div"), h("div")];
@@ -64,7 +69,14 @@ export async function page({ query, signal }) {
     api("api/status", { signal }),
     poll(EVERY_MS, signal, async () => reporting || pages.length > 1 || refresh()),
   ]);
-  return [heading("Visits", exporter), filters(query, people, status.cameras, filter), trouble, timeline, nothing, older];
+  return [
+    heading("Visits", exporter),
+    filters(query, people, status.cameras, filter),
+    trouble,
+    timeline,
+    nothing,
+    older,
+  ];
 }
 
 function searchFor(query) {

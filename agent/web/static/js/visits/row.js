@@ -25,7 +25,11 @@ export function visitRow(onChange) {
       row,
       h("time", { datetime: visit.started }, clock(visit.started)),
       visitFace(visit),
-      h("span.who", h("strong", title(visit.outcome, visit.person?.name)), h("small", `${visit.camera} · ${stay(visit)}`)),
+      h(
+        "span.who",
+        h("strong", title(visit.outcome, visit.person?.name)),
+        h("small", `${visit.camera} · ${stay(visit)}`),
+      ),
       verdict(visit),
       icon("forward"),
     );
