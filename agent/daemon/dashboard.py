@@ -19,7 +19,7 @@ from agent.daemon.pipeline import Pipeline
 from agent.daemon.plan import Plan
 from agent.engines import EngineSpec
 from agent.folder import FALLBACK_SETTINGS, UPLOADS, DataFolder
-from agent.settings import Settings, Web, example
+from agent.settings import Settings, Web
 from agent.web import access
 from agent.web.site import Site
 from streams.errors import UserError
@@ -99,7 +99,7 @@ def _address(site: Site) -> str:
 
 def _file_to_edit(plan: Plan, folder: DataFolder) -> Path:
     """Run from a checkout, the daemon falls back on the example. A camera's password must not go under git."""
-    by_chance = plan.file is FALLBACK_SETTINGS and FALLBACK_SETTINGS.samefile(example()) and plan.settings == Settings()
+    by_chance = plan.file is FALLBACK_SETTINGS and plan.settings == Settings()
     return folder.settings if plan.file is None or by_chance else plan.file.absolute()
 
 

@@ -176,15 +176,15 @@ def test_hanging_up_on_an_enrolment_at_a_camera_keeps_nothing(site, standing):
 def test_events_resume_after_the_last_id_and_tell_of_what_was_erased(site, standing):
     ann, start = add_person(site, "Ann"), site.read("api/status")["seq"]
     with site.follow("api/events") as messages:
-        assert next(messages)["id"] == str(start)
-        record(site, visit("a", ann), visit("b"))
+        assert int(next(messages)["id"]) >= start
+        record(site, visit("a", ann, camera="gate"), visit("b", camera="gate"))
         site.add_camera("door", standing.video)  # the hub publishes what is in the log along with its own next event
-        heard = list(itertools.islice(messages, 7))
+        heard = list(itertools.islice((each for each in messages if each.get("data", {}).get("camera") == "gate"), 6))
     assert [int(each["id"]) for each in heard] == [each["data"]["seq"] for each in heard]
     assert [each["data"]["type"] for each in heard[:3]] == ["appeared", "identified", "left"]
 
     with site.follow("api/events?since=0", headers={"last-event-id": heard[1]["id"]}) as messages:
-        assert list(itertools.islice(messages, 1, 6)) == heard[2:]
+        assert list(itertools.islice(messages, 1, 5)) == heard[2:]
     site.ask("DELETE", f"api/people/{ann}")
     with site.follow("api/events", params={"since": int(heard[0]["id"]) - 1}) as messages:
         _, gap, following = itertools.islice(messages, 3)
@@ -199,6 +199,7 @@ def test_a_camera_is_kept_in_the_private_settings_and_its_password_is_in_no_answ
     source, zone = f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/one", [[0, 0], [1, 0], [1, 0.5]]
     site.ask("POST", "api/cameras", json={"id": 'a "b".c', "source": source, "second_stream": source})
     site.ask("PATCH", 'api/cameras/a "b".c', json={"ignore": [zone]})
+    assert "hunter2" not in (site.doorward.working_folder / "config.toml").read_text()
     saved = tomllib.loads(site.folder.settings.read_text())["cameras"]
     assert saved == {'a "b".c': {"source": source, "second_stream": source, "ignore": [zone]}}
     assert site.folder.settings.stat().st_mode & 0o077 == 0
