@@ -12,6 +12,7 @@ import typer
 from agent import archives
 from agent.cli import common
 from agent.cli.common import ConfigOption, JsonOption, counted, print_json, print_table, progress, say, show
+from agent.enrolment.verdicts import DOUBT, Verdict
 from agent.expiry import parse_expiry
 from agent.folder import DataFolder
 from store import names
@@ -78,7 +79,7 @@ def import_(
         for name, result in results:
             show(_summary(name, result))
             for verdict in result.verdicts:
-                if verdict.outcome != "enrolled":
+                if verdict.outcome != "enrolled" or DOUBT in verdict.reason:
                     show(f"  {verdict.outcome} {verdict.source}: {verdict.reason}")
     for name, result in results:
         _warn_of_look_alikes(name, result)
@@ -94,7 +95,6 @@ def import_folder(folder: Path, terms: Terms, config: Path | None) -> list[tuple
             f"{folder} has no sub-folder for each person; for one person, use `doorward enroll NAME FOLDER`"
         )
     from agent.enrolment.enrol import enrol_files
-    from agent.enrolment.verdicts import Verdict
     from agent.registrar import Registration
 
     results = []

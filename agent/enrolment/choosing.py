@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.arrays import Doubles, Indices
+from agent.enrolment.verdicts import DOUBT
 
 CLEARLY_OTHER = {"neural": -1.0, "classic": -3.0}
 """Two faces whose likeness, in log-odds, is under this are taken for two people. At -1, the classic engine would
@@ -87,7 +88,7 @@ def _choose_one(
     if fits[best] < other_below or (len(mutual) and fits[best] < min(0, np.median(mutual) - _ODD_ONE_OUT)):
         return Choice(None, "it shows someone other than this person's other photos do")
     if not rest:
-        return Choice(best, "" if fits[best] > 0 else "not much like the other photos: check that it is them")
+        return Choice(best, "" if fits[best] > 0 else DOUBT)
     if fits[best] > 0 and fits[best] - fits[rest[0]] >= _CLEAR_LEAD:
         return Choice(best, f"the one of {len(faces)} people who matches the other photos")
     if best == obvious:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agent.arrays import Image
-from agent.enrolment.subjects import Shot, Subject, find_faces, take_shot
+from agent.enrolment.subjects import Shot, Subject, best_score, check_upright, find_faces, take_shot
 from agent.identity.engine import Engine
 from agent.vision.faces import Detection, Detector, grey_face, separation
 from agent.vision.portraits import MAX_PORTRAITS
@@ -62,11 +62,15 @@ def subjects_in_footage(engine: Engine, pictures: Iterable[tuple[float, Image]])
 def _follow(detector: Detector, pictures: Iterable[tuple[float, Image]]) -> list[_Trail]:
     trails: list[_Trail] = []
     previous_s = -np.inf
+    top_score, clearest = 0.0, None
     for time_s, image in pictures:
         if time_s - previous_s < _INTERVAL_S:
             continue
         recent_s, previous_s = min(previous_s, time_s - _LONGEST_GAP_S), time_s
-        for face in sorted(find_faces(detector, image), key=lambda face: -_prominence(face, image))[:_MOST_AT_ONCE]:
+        faces = find_faces(detector, image)
+        if best_score(faces) > top_score:
+            top_score, clearest = best_score(faces), image
+        for face in sorted(faces, key=lambda face: -_prominence(face, image))[:_MOST_AT_ONCE]:
             near = [t for t in trails if recent_s <= t.last_s < time_s and separation(t.face.box, face.box) < 0.6]
             trail = min(near, key=lambda trail: separation(trail.face.box, face.box), default=None)
             if trail is None:
@@ -74,6 +78,8 @@ def _follow(detector: Detector, pictures: Iterable[tuple[float, Image]]) -> list
             trail.extend(detector, image, face, time_s)
         trails.sort(key=lambda trail: -trail.prominence)
         trails = [trail for rank, trail in enumerate(trails) if rank < _MOST_TRAILS or trail.last_s >= recent_s]
+    if clearest is not None:
+        check_upright(detector, clearest, top_score)
     return trails
 
 

@@ -17,6 +17,9 @@ MOST_FACES = 50
 _LEAST_SCORE = 0.6
 _SMALLEST_SHARE = 1 / 36
 """Of a picture's longer side. Anyone smaller is scenery, unless nobody is larger."""
+_SURELY_UPRIGHT = 0.92
+_TURNED_LEAD = 0.01
+_TURNED_SCORE = 0.85
 _POOR_WORTH = 0.1
 _INCIDENTAL = 0.25
 
@@ -49,6 +52,7 @@ def subjects_in_photo(detector: Detector, image: Image) -> list[Subject]:
         margin = min(image.shape[:2]) // 3
         image = np.asarray(cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE), np.uint8)
         faces = find_faces(detector, image, closer=4)
+    check_upright(detector, image, best_score(faces))
     shots = [take_shot(detector, image, face) for face in faces]
     return [Subject([shot], _prominence(face, shot, image)) for face, shot in zip(faces, shots, strict=True)]
 
@@ -67,6 +71,18 @@ def take_shot(detector: Detector, image: Image, face: Detection, time_s: float =
     if not found.score:
         chip, found = cut_chip(image, face.landmarks), face
     return Shot(portrait, chip, replace(measure(chip, found), height_px=float(face.box[3])), time_s)
+
+
+def best_score(faces: Sequence[Detection]) -> float:
+    return max((face.score for face in faces), default=0.0)
+
+
+def check_upright(detector: Detector, image: Image, score: float) -> None:
+    """`score` is its best face's. Detectors find faces that are upside down, which all look alike to a matcher."""
+    if score < _SURELY_UPRIGHT:
+        turned = max(best_score(find_faces(detector, np.rot90(image, turns).copy())) for turns in (1, 2, 3))
+        if turned > max(score + _TURNED_LEAD, _TURNED_SCORE):
+            raise UserError("the picture is on its side or upside down: turn it upright")
 
 
 def _prominence(face: Detection, shot: Shot, image: Image) -> float:

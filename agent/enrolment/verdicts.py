@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+DOUBT = "not much like the other photos: check that it is them"
+
 
 @dataclass(frozen=True)
 class Verdict:

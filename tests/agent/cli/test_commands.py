@@ -10,12 +10,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from agent.cli import enrol
 from agent.cli.app import execute
 from agent.cli.common import print_table
+from agent.enrolment.verdicts import DOUBT, Verdict
 from agent.expiry import parse_expiry
 from agent.folder import DataFolder
+from agent.registrar import Registration
 from store.events import EventLog
-from store.people import People
+from store.people import People, Person
 from streams.errors import UserError
 from tests.helpers.commands import cameras
 from tests.helpers.logs import all_bytes, visit
@@ -105,6 +108,7 @@ def test_looking_creates_nothing(command, data_folder):
 def test_quick_commands_load_nothing_heavy(history):
     code = """
 import sys
+from agent.cli import enrol
 from agent.cli.app import execute
 for command in ("--help", "people", "events", "status"):
     execute([command])
@@ -201,6 +205,13 @@ def test_import_reports_bad_files_goes_on_and_adds_nothing_the_second_time(doorw
     assert (refused, report["Twin"]["look_alikes"]) == ([str(first / "broken.JPG")], [second.name])
     assert {each["added"] for each in doorward.json("import", gallery, "--consent", "form 7")} == {0}
     assert {(each["portraits"], each["consent"]) for each in doorward.json("people")} == {(5, "form 7")}
+
+
+def test_import_shows_a_photo_that_it_enrolled_in_doubt(command, monkeypatch):
+    verdicts = Verdict("sure.jpg", "enrolled", "one face"), Verdict("odd.jpg", "enrolled", f"one face; {DOUBT}")
+    ann = Person("p1", "Ann", "", None, None, 2, 1)
+    monkeypatch.setattr(enrol, "import_folder", lambda *_: [("Ann", Registration(ann, verdicts, 2))])
+    assert command("import", ".")[1].splitlines()[1:] == [f"  enrolled odd.jpg: one face; {DOUBT}"]
 
 
 def test_enrolling_from_a_camera_or_from_no_face(doorward, standing, tmp_path):

@@ -137,6 +137,14 @@ def test_awkward_photos_enrol(engine, who, tmp_path, picture):
     assert who(enrol_files(engine, [tmp_path])) == [ADA]
 
 
+def test_what_is_upside_down_is_refused_since_all_such_faces_look_alike(engine, tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), turned := scene((CAL, 240, 1.6))[::-1, ::-1].copy())
+    (verdict,) = enrol_files(engine, [tmp_path]).verdicts
+    assert (verdict.outcome, "upside down" in verdict.reason) == ("refused", True)
+    with pytest.raises(UserError, match="upside down"):
+        enrol_pictures(engine, [(0, turned)], "door")
+
+
 def test_too_small_a_face_is_refused_with_its_size(engine, tmp_path):
     (verdict,) = enrol_files(engine, save(tmp_path, [(ADA, 240, 0.27)])).verdicts
     assert verdict.outcome == "refused"
