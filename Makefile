@@ -1,6 +1,8 @@
 # Each target makes the environment that it needs, in .venv. Only Python 3.11 or later is needed.
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests spend much of their time waiting on video that plays at its own pace, so three fill two cores.
+JOBS ?= 3
 
 .PHONY: demo install test lint clean
 
@@ -10,7 +12,7 @@ demo: .venv/.has-demo
 install: .venv/.has-demo
 
 test: .venv/.has-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=$(JOBS) --dist=worksteal $(ARGS)
 
 lint: .venv/.has-test
 	$(BIN)/ruff check .

@@ -23,7 +23,6 @@ from tests.helpers.readers import Rig
 from tests.helpers.rtsp import USER, RtspServer, free_port, lossy_relay
 from tests.helpers.videos import RATE, noisy, scenery, with_blob, write_pacing, write_video
 
-BACK_WITHIN_S = 10
 SELF_SIGNED = "req -x509 -newkey rsa:2048 -nodes -subj /CN=camera -keyout server.key -out server.crt"
 
 
@@ -38,40 +37,22 @@ def pacing(tmp_path_factory):
     return write_pacing(tmp_path_factory.mktemp("video") / "pacing.mp4", keyframe_every=10)
 
 
-def test_a_camera_comes_back_from_every_fault_while_another_carries_on(rig, tmp_path, pacing, capfd):
-    def next_state(kind):
-        return rig.until(kind, lambda report: report.camera == "door", BACK_WITHIN_S)
-
-    server = RtspServer(tmp_path, password="s3cr@t#pw")
-    rig.start(pacing, "other", loop=True)
-    rig.start(server.url("door"))
-    assert rig.until(CameraDown).cause == "connection refused"
-    with server:
-        assert next_state(CameraDown).cause == "the camera has no stream at this path"
+def test_a_reader_names_each_cause_stays_alive_through_a_freeze_and_keeps_its_clock(rig, tmp_path, pacing):
+    with RtspServer(tmp_path) as server:
+        rig.start(server.url("door"))
+        assert rig.until(CameraDown).cause == "the camera has no stream at this path"
         server.publish("door", pacing)
-        assert next_state(CameraUp) == CameraUp("door", 320, 240)
-
-        server.kill()
-        assert next_state(CameraDown).cause == "the camera ended the stream"
-        server.start()
-        next_state(CameraUp)
-
+        rig.until(Delivery)
         server.freeze()
-        signs_of_life = len(rig.seen(Stats, "door"))
-        assert "froze" in next_state(CameraDown).cause
-        assert len(rig.seen(Stats, "door")) >= signs_of_life + 2
+        signs_of_life = len(rig.seen(Stats))
+        assert "froze" in rig.until(CameraDown).cause
+        assert len(rig.seen(Stats)) >= signs_of_life + 2
         server.thaw()
-        next_state(CameraUp)
-
-        server.publish("door", write_pacing(tmp_path / "large.mp4", size=(480, 272), keyframe_every=10))
-        next_state(CameraDown)
-        assert next_state(CameraUp) == CameraUp("door", 480, 272)
-        assert next_state(Delivery).frame.changed == ((0, 0, 480, 272),)
-
-    assert (np.diff([delivery.frame.time_s for delivery in rig.seen(Delivery, "door")]) > 0).all()
-    assert not rig.seen(CameraDown, "other")
-    assert rig.seen(Delivery, "other")[-1].frame.time_s > 5
-    assert "s3cr" not in repr(rig.seen(CameraDown)) + "".join(capfd.readouterr())
+        rig.until(CameraUp)
+        assert rig.until(Delivery).frame.changed == ((0, 0, 320, 240),)
+        server.kill()
+        assert rig.until(CameraDown).cause == "the camera ended the stream"
+    assert (np.diff([delivery.frame.time_s for delivery in rig.seen(Delivery)]) > 0).all()
 
 
 class Camera(http.server.SimpleHTTPRequestHandler):

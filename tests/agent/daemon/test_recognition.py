@@ -22,13 +22,16 @@ def cast(film):
     return {visit.name for visit in film.visits if visit.enrolled}
 
 
-def test_a_replay_names_the_enrolled_decides_the_same_each_time_and_stores_nothing(enrolled, sample, tmp_path):
+def test_a_replay_names_the_enrolled_decides_the_same_beside_bad_files_and_stores_nothing(enrolled, sample, tmp_path):
     first = enrolled.lines("replay", sample.video)
     assert_grammar(first)
     assert names(first) == cast(sample)
     assert sorted(event["outcome"] == "identified" for event in first if event["type"] == "left") == [False, True, True]
-    again = enrolled.lines("replay", shutil.copy(sample.video, tmp_path / "b.mp4"), sample.video, "--annotate", "x.mp4")
-    assert decisions(again, "door") == decisions(first, "door")
+    (tmp_path / "notes.mp4").write_text("not a video")
+    others = "notes.mp4", shutil.copy(sample.video, tmp_path / "b.mp4")
+    again = enrolled("replay", *others, sample.video, "--annotate", "x.mp4", "--json", check=False)
+    assert (again.returncode, len(again.stderr.splitlines()), "notes" in again.stderr) == (1, 1, True)
+    assert decisions(json_lines(again.stdout), "door") == decisions(first, "door")
     assert enrolled.lines("events") == []
     with av.open(tmp_path / "x-door.mp4") as drawn, av.open(sample.video) as source:
         pairs = list(zip(drawn.decode(video=0), source.decode(video=0), strict=True))
@@ -37,14 +40,6 @@ def test_a_replay_names_the_enrolled_decides_the_same_each_time_and_stores_nothi
     ]
     assert boxed[0] == 0
     assert max(boxed) > 300
-
-
-def test_a_replay_reports_a_bad_file_after_doing_the_rest(enrolled, sample, tmp_path):
-    (tmp_path / "notes.mp4").write_text("not a video")
-    result = enrolled("replay", "notes.mp4", sample.video, "--json", check=False)
-    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
-    assert "notes" in result.stderr
-    assert names(json_lines(result.stdout)) == cast(sample)
 
 
 def test_templates_for_another_engine_are_made_from_the_stored_portraits(enrolled, sample):
