@@ -76,10 +76,10 @@ def replay(
             raise UserError(f"{redact(camera.source)} is not a recording: use `doorward run` for a live source")
     plan = _annotated(plan, annotate) if annotate else plan
     engine = common.engine_spec(config)
-    total_s = _duration_s(plan) if sys.stderr.isatty() else None
-    with DataFolder.default().open(create=False) as gallery, progress("Replaying", total_s) as advance:
+    total_s = _duration_s(plan)
+    with DataFolder.default().open(create=False) as gallery, progress("Replaying", total_s or None) as advance:
         done_s = 0.0
-        for reached in replay(plan, engine, gallery, lambda event: print_event(event, json)):
+        for reached in replay(plan, engine, gallery, total_s, lambda event: print_event(event, json)):
             advance(sum(reached.values()) - done_s)
             done_s = sum(reached.values())
         if not len(People(gallery)):
@@ -134,7 +134,7 @@ def _annotated(plan: "Plan", out: Path) -> "Plan":
     return replace(plan, cameras=tuple(cameras))
 
 
-def _duration_s(plan: "Plan") -> float | None:
+def _duration_s(plan: "Plan") -> float:
     import av
 
     total_s = 0.0
@@ -144,4 +144,4 @@ def _duration_s(plan: "Plan") -> float | None:
                 total_s += (container.duration or 0) / av.time_base
         except av.FFmpegError:
             continue  # its reader will say what is wrong
-    return total_s or None
+    return total_s

@@ -20,14 +20,16 @@ from streams.sockets import sockets_in
 from streams.wire import Message
 
 _OPEN_A_WORKER = 2  # recordings: while one is being decoded, the other is being analysed
+_WORTH_A_WORKER_S = 600.0  # of video: for less, starting another costs more than it saves
 _STOP_S = 60.0
 
 
 def replay(
-    plan: Plan, engine: EngineSpec, gallery: Database, on_event: Callable[[Message], None]
+    plan: Plan, engine: EngineSpec, gallery: Database, total_s: float, on_event: Callable[[Message], None]
 ) -> Iterator[Mapping[str, float]]:
     """Yields how far each recording has got, in seconds. One that cannot be read is reported after the rest is done."""
     cameras = [replace(camera, job=replace(camera.job, thumbnails="none")) for camera in plan.cameras]
+    workers = min(plan.workers(cameras_each=1), plan.settings.workers or 1 + int(total_s / _WORTH_A_WORKER_S))
     annotating = any(camera.job.annotate for camera in cameras)
     names = {person.id: person.name for person in People(gallery).everyone()} if annotating else {}
     with ExitStack() as stack:
@@ -38,8 +40,8 @@ def replay(
         supervisor = Supervisor(context, folder, WorkerSpec(engine, replay=True, names=names))
         stack.callback(supervisor.close)
         pipeline = Pipeline(hub, supervisor, signals)
-        while started := _next_due(cameras, supervisor, plan.workers(cameras_each=1)):
-            supervisor.want(started, plan.workers(cameras_each=1))
+        while started := _next_due(cameras, supervisor, workers):
+            supervisor.want(started, workers)
             if pipeline.turn():
                 yield {name: health.media_time for name, health in supervisor.health().items()}
             if signals.stop or signals.reload:
