@@ -25,7 +25,8 @@ from streams.wire import Message
 
 log = logging.getLogger(__name__)
 
-_EVENTS_A_COMMIT = 1000
+_WORK_A_TURN = 1000  # in events
+_WORK_OF_A_PAGE = 100
 
 
 class Fleet:
@@ -95,7 +96,7 @@ class Fleet:
 
     def _serve(self) -> None:
         for_hub: list[tuple[list[bytes], Batch | GalleryRequest]] = []
-        reports, events = [], 0
+        reports, work = [], 0
         for machine, envelope, message in self._entrance.waiting():
             member = self._roster.member(envelope[0].hex(), self._hub.age_s())
             member.machine = machine
@@ -103,14 +104,16 @@ class Fleet:
                 member.origins.add(message.origin)
                 records = tuple(replace(record, node=member.id) for record in message.records)
                 for_hub.append((envelope, replace(message, records=records)))
-                if (events := events + len(records)) > _EVENTS_A_COMMIT:
-                    break
+                work += len(records)
             elif isinstance(message, Report):
                 reports.append((member, message))
             elif isinstance(message, Preview):
                 send(self._previews.socket, envelope[1], tagged(message))
             else:
                 for_hub.append((envelope, message))
+                work += _WORK_OF_A_PAGE
+            if work >= _WORK_A_TURN:
+                break
         if for_hub:
             self._hub.answer(self._entrance.socket, for_hub)
         for member, report in reports:

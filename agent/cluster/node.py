@@ -96,7 +96,7 @@ class Node(ExitStack):
         if report.ready and not self._announced:
             self._announced = True
             systemd.notify("READY=1")
-            log.info("Ready. Offering %d cameras.", len(report.asked))
+            log.info("Ready. Cameras offered: %d.", len(report.asked))
         self._health.beat(report.ready)
         systemd.notify("WATCHDOG=1")
 

@@ -73,6 +73,9 @@ job "@job" {
     }
 
     task "hub" {
+      # When the whole job stops, the nodes hand in their last events first.
+      shutdown_delay = "5s"
+
 @common
       config {
         command = @command

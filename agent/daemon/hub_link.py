@@ -17,7 +17,6 @@ from streams.wire import Inbox, Message
 
 log = logging.getLogger(__name__)
 
-_ASK_AGAIN_S = 3.0
 _NO_REVISION = -1
 _SLOWEST_PORTRAIT_S = 0.3
 _FROM_HUB: Callable[[Message], Receipt | GalleryPage | Reconnected] = one_of(Receipt, GalleryPage, Reconnected)
@@ -41,16 +40,14 @@ class HubLink:
         self._engine = engine
         self._excuse = excuse
         self._revision = _NO_REVISION
-        self._asked_s: float | None = None
+        self._asked_after: int | None = None  # the ticket that went before the question that is out
         self._log = ""
         self._current_s = time.monotonic()
         self._ask()
 
     def tick(self) -> None:
-        """The receipt tells whether events were lost on the way, and whether the gallery has changed."""
+        """The receipt tells whether anything was lost on the way, and whether the gallery has changed."""
         send(self.socket, tagged(self.outbox.heartbeat()))
-        if self._asked_s is not None and time.monotonic() - self._asked_s > _ASK_AGAIN_S:
-            self._ask()
 
     def unconfirmed_for(self, limit_s: float) -> bool:
         """Whether it holds a gallery, or part of one, that the hub has not vouched for in that long."""
@@ -62,7 +59,6 @@ class HubLink:
             self._dismiss(person_id)
         self.outbox.drop_thumbnails()
         self.has_gallery, self._revision = False, _NO_REVISION
-        self._ask()
 
     def flush(self) -> None:
         """Send new events now, unless earlier ones are still on their way."""
@@ -72,7 +68,6 @@ class HubLink:
     def receive(self) -> None:
         for _, message in waiting(self.socket, self.inbox, _FROM_HUB):
             if isinstance(message, Reconnected):
-                self._ask()
                 self.tick()
                 continue
             if message.log != self._log:
@@ -81,23 +76,21 @@ class HubLink:
                 self._take_receipt(message)
             elif message.after == self._revision:
                 self._take_page(message)
-            elif self._revision == _NO_REVISION:
-                self._ask()
 
     def _take_receipt(self, receipt: Receipt) -> None:
         self.outbox.take(receipt)
-        if self._asked_s is None and receipt.revision == self._revision:
+        if self._asked_after is None and receipt.revision == self._revision:
             self._current_s = time.monotonic()
-        elif self._asked_s is None:
+        elif self._asked_after is None or receipt.ticket > self._asked_after:  # overtaken, so it was lost
             self._ask()
 
     def _ask(self, made: tuple[Member, ...] = ()) -> None:
-        self._asked_s = time.monotonic()
+        self._asked_after = self.outbox.ticket
         send(self.socket, tagged(GalleryRequest(self._engine.template_key, self._revision, made)))
 
     def _take_page(self, page: GalleryPage) -> None:
         made = tuple(new for member in page.members if (new := self._admit(member)))
-        self._revision, self._asked_s, self._current_s = page.revision, None, time.monotonic()
+        self._revision, self._asked_after, self._current_s = page.revision, None, time.monotonic()
         if page.everyone is not None:
             for person_id in self.portrait_ids.keys() - set(page.everyone):
                 self._dismiss(person_id)

@@ -36,9 +36,10 @@ class Outbox:
     def __init__(self, origin: str) -> None:
         self.origin = origin
         self.lost = 0
+        self.ticket = 0
+        """The last batch's."""
         self._held: deque[Record] = deque(maxlen=MAX_HELD_EVENTS)
         self._numbers = itertools.count(1)
-        self._tickets = itertools.count(1)
         self._awaited: int | None = None  # the ticket of the events that are on their way
         self._refused = False
         self._hub_ahead_s: float | None = None
@@ -58,13 +59,13 @@ class Outbox:
         """What to send at once, if anything."""
         if not self._held or self._awaited or self._refused:
             return None
-        self._awaited = next(self._tickets)
+        self._awaited = self._next_ticket()
         return replace(self.batch(), ticket=self._awaited)
 
     def heartbeat(self) -> Batch:
         """What to send at a tick. It may be empty."""
         self._refused = False
-        return self.news() or Batch(self.origin, (), next(self._tickets))
+        return self.news() or Batch(self.origin, (), self._next_ticket())
 
     def take(self, receipt: Receipt) -> None:
         self._hub_ahead_s = receipt.age_s - time.monotonic()
@@ -78,3 +79,7 @@ class Outbox:
     def stored(self, number: int) -> None:
         while self._held and self._held[0].number <= number:
             self._held.popleft()
+
+    def _next_ticket(self) -> int:
+        self.ticket += 1
+        return self.ticket

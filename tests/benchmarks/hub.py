@@ -1,6 +1,6 @@
 """How soon a real hub stores and publishes the events of many simulated cameras.
 
-    python -m tests.benchmarks.hub [--cameras 1000] [--times 10] [--seconds 60] [--history 0]
+    python -m tests.benchmarks.hub [--cameras 1000] [--times 10] [--seconds 60] [--history 0] [--keep-s 10]
 
 A busy door has a visit every 30 s, of three events and two thumbnails. One process plays every node, each with its
 own CURVE connection, and sends what a node and its worker do. The delay runs from when an event was due to be made to
@@ -16,6 +16,7 @@ import random
 import secrets
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,11 +25,12 @@ import zmq
 
 from agent.cluster.protocol import OWN_ROUTE, Report, WorkerHealth
 from agent.daemon.outbox import Outbox, camera_up, new_origin
-from agent.daemon.protocol import CameraHealth, Receipt, Record
+from agent.daemon.protocol import MAX_MESSAGE_BYTES, CameraHealth, GalleryPage, GalleryRequest, Receipt, Record
 from agent.folder import DataFolder
 from store.database import timestamp
 from store.events import EventLog
 from store.people import People
+from store.retention import DAY_S
 from streams import endpoints
 from streams.client import Subscriber
 from streams.events import Event, Evidence
@@ -41,8 +43,9 @@ from tests.helpers.commands import Doorward, cameras
 from tests.helpers.rtsp import free_port
 
 BUSY_DOOR_S = 30.0
-THUMBNAIL_BYTES = 4000
+THUMBNAIL_BYTES = 3200
 PEOPLE = 1000
+TEMPLATE_BYTES = 16_000  # of five photos, on the neural engine
 WARM_UP_S = 5.0
 STORY = ((0.0, "appeared"), (0.6, "identified"), (4.0, "left"))
 _WORKER = b"worker"
@@ -106,10 +109,26 @@ def record(moment_s, camera, track, kind, person):
     return Record(0, event, *((person, 1, os.urandom(THUMBNAIL_BYTES)) if named else ()))
 
 
+def fetch_galleries(fleet):
+    """As when a whole site starts at once. Returns the seconds that it takes."""
+    began_s, asking = time.monotonic(), [node.socket for node in fleet]
+    for socket in asking:
+        send(socket, _WORKER, tagged(GalleryRequest("made up", -1)))
+    while asking:
+        for socket in zmq.select(asking, [], [])[0]:
+            page = build(GalleryPage, unpack(socket.recv_multipart()[1], MAX_MESSAGE_BYTES))
+            if page.everyone is None:
+                send(socket, _WORKER, tagged(GalleryRequest("made up", page.revision)))
+            else:
+                asking.remove(socket)
+    return time.monotonic() - began_s
+
+
 def simulate(address, key, names, nodes, due):
     with zmq.Context() as context:
         shares = [[name for index, name in enumerate(names) if index * nodes // len(names) == n] for n in range(nodes)]
         fleet = [SimulatedNode(context, address, Key.load(key), share) for share in shares]
+        gallery_s = fetch_galleries(fleet)
         by_socket, poller = {node.socket: node for node in fleet}, zmq.Poller()
         for socket in by_socket:
             poller.register(socket, zmq.POLLIN)
@@ -132,6 +151,7 @@ def simulate(address, key, names, nodes, due):
                 by_socket[socket].receive()
         for socket in by_socket:
             socket.close()
+    return gallery_s
 
 
 def fill(folder, names, history):
@@ -139,6 +159,8 @@ def fill(folder, names, history):
     with DataFolder(folder).open() as database, database.transaction():
         people = People(database)
         ids = [people.enrol(f"Person {number}", [("made up", b"no picture")]).id for number in range(PEOPLE)]
+        for person in ids:
+            people.cache_template(person, people.portrait_ids(person), "made up", os.urandom(TEMPLATE_BYTES))
         log = EventLog(database, people)
         for number in range(history):
             story = logs.visit(f"old{number}", random.choice(ids), b"small", camera=random.choice(names))
@@ -155,20 +177,20 @@ def measure(options, folder):
     names = [f"camera{number}" for number in range(options.cameras)]
     nodes, address = -(-options.cameras // options.cameras_per_node), f"127.0.0.1:{free_port()}"
     with Doorward(folder / "data", folder, folder) as doorward:
-        doorward.configure('engine = "classic"\n[web]\nenabled = false\n' + cameras(**dict.fromkeys(names, "0")))
+        retention = f"[retention]\nevents_days = {options.keep_s / DAY_S}\n"
+        doorward.configure('engine = "classic"\n' + retention + cameras(**dict.fromkeys(names, "0")))
         people, seq = fill(doorward.data_folder, names, options.history)
         Keyring(doorward.data_folder, NODES).issue("simulated", key := folder / "simulated.key")
-        hub = doorward.start("hub", "--listen", address, prefix=options.under.split())
+        hub = doorward.start("hub", "--listen", address)
         hub.wait_for("Ready")
         database = doorward.data_folder / "doorward.db"
         due = schedule(nodes, names, people, BUSY_DOOR_S / options.times, WARM_UP_S + options.seconds)
         expected, size_before = sum(what is not None for _, _, what in due), database.stat().st_size
-        simulation = multiprocessing.get_context("spawn").Process(
-            target=simulate, args=(address, key, names, nodes, due)
-        )
-        simulation.start()
+        pool = doorward.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+        simulation = pool.submit(simulate, address, key, names, nodes, due)
         arrivals, seen = [], set()
         with Subscriber(endpoints.local_events(doorward.data_folder), since=seq) as subscriber:
+            subscriber.receive(600)  # a `camera_up`, once the galleries are fetched
             cpu_before_s = cpu_s(hub.process.pid)
             while len(arrivals) < expected and (event := subscriber.receive(30)):
                 if event.track:
@@ -176,7 +198,6 @@ def measure(options, folder):
                     seen.add((event.track, event.type))
         used_s = cpu_s(hub.process.pid) - cpu_before_s
         memory_kb = Path(f"/proc/{hub.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-        simulation.join()
         made_s, arrived_s = np.array(arrivals).T
         steady = (made_s >= made_s.min() + WARM_UP_S) & (made_s < made_s.max() - STORY[-1][0])
         delays_ms = 1000 * (arrived_s - made_s)[steady]
@@ -188,6 +209,7 @@ def measure(options, folder):
             "lost": expected - len(seen),
             "doubled": len(arrivals) - len(seen),
             "delay_ms": {f"p{share}": round(np.percentile(delays_ms, share), 1) for share in (50, 95, 99, 100)},
+            "galleries_s": round(simulation.result(), 1),
             "hub_cores": round(used_s / np.ptp(arrived_s), 2),
             "hub_mb": round(int(memory_kb) / 1024),
             "bytes_a_visit": round((database.stat().st_size - size_before) * len(STORY) / expected),
@@ -201,6 +223,8 @@ if __name__ == "__main__":
     parser.add_argument("--times", type=float, default=10, help="each camera's rate, in busy doors")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--history", type=int, default=0, help="visits that the database holds beforehand")
-    parser.add_argument("--under", default="", help="a profiler to run the hub under")
+    parser.add_argument(
+        "--keep-s", type=float, default=30 * DAY_S, help="if short, the hub deletes as fast as it stores"
+    )
     with tempfile.TemporaryDirectory(prefix="doorward-hub-") as scratch:
         print(json.dumps(measure(parser.parse_args(), Path(scratch))))

@@ -105,14 +105,14 @@ class Nomad:
         ports = {"http": 4646, "rpc": 4647, "serf": 4648}
         raft = {"enabled": True, "bootstrap_expect": 1, "raft_multiplier": 1}
         self._start("server", "main", {"ports": ports, "server": raft | server})
-        until(lambda: self("operator", "api", "/v1/nodes", check=False).startswith("["), 60)
+        until(lambda: self("node", "status", "-json", check=False).startswith("["), 60)
         for machine in ADDRESSES:
             self.start_client(machine)
         until(lambda: list(self.clients().values()) == ["ready", "ready"], 60)
 
-    def __call__(self, *arguments, check=True):
+    def __call__(self, *arguments, check=True, input=""):
         command = [*self._machines.on("main"), self._program, *map(str, arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, env=self._env, stdin=subprocess.DEVNULL)
+        result = subprocess.run(command, capture_output=True, text=True, env=self._env, input=input)
         assert not (check and result.returncode), result.stdout + result.stderr
         return result.stdout
 

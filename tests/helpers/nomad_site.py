@@ -9,6 +9,8 @@ from tests.helpers.commands import cameras, until
 from tests.helpers.nomad import PROMPT, Machines, Nomad
 
 PASSWORD = "s3cr$t!(door)*"
+ODD = """a "b" 'c' #d \\n é ${NOMAD_JOB_NAME} %{"""
+"""A password that the RTSP server would not take."""
 
 
 class NomadSite(ExitStack):
@@ -30,7 +32,7 @@ class NomadSite(ExitStack):
             doorward("keys", "site", "--node")
             self.job = doorward("nomad", "--hub-machine", "main", "--key", "site.key", "--cameras-per-node", 2).stdout
             (folder / "doorward.nomad.hcl").write_text(self.job)
-            self.nomad("var", "put", "nomad/jobs/doorward/hub", f"DOOR_PASSWORD={PASSWORD}")
+            self.nomad("var", "put", "nomad/jobs/doorward/hub", "DOOR_PASSWORD=-", f"ODD={ODD}", input=PASSWORD)
             self.nomad("job", "run", "-detach", folder / "doorward.nomad.hcl")
             self.push(starting.pop_all())
         return self

@@ -5,12 +5,13 @@ import os
 import signal
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
 from streams.events import Event
 from tests.helpers.commands import assert_grammar, until
-from tests.helpers.nomad_site import PASSWORD, NomadSite
+from tests.helpers.nomad_site import ODD, PASSWORD, NomadSite
 
 pytestmark = pytest.mark.cluster
 
@@ -65,6 +66,7 @@ def test_a_site_loses_and_doubles_nothing_through_a_partition_a_dead_hub_and_a_d
         machines, nomad = site.machines, site.nomad
         await_names(clips, 0, 180)
         assert PASSWORD not in site.job + nomad("job", "inspect", "doorward")
+        assert f"ODD={ODD}" in Path(f"/proc/{enrolled.status()['pid']}/environ").read_text().split("\0")
         assert site.places() == {"hub": ["main"], "cameras-1": ["annex"], "cameras-2": ["annex"]}
         until(lambda: [each["Status"] for each in nomad.get("/v1/deployments")] == ["successful"])
 

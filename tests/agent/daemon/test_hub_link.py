@@ -60,6 +60,15 @@ def test_events_are_sent_again_when_they_were_lost_and_not_when_the_hub_is_only_
         assert ([event["reason"] for event in line.published], len(line.link.outbox)) == (["a test"], 0)
 
 
+def test_a_question_that_was_lost_is_asked_again(line, neural):
+    assert [type(message) for _, message in line.sent()] == [GalleryRequest]
+    with Database(None) as database:
+        person_id = enrol(database, neural, 1)
+        line.serve_from(database)
+        line.settle()
+        assert line.link.gallery.ids == [person_id]
+
+
 def test_a_replaced_database_is_followed_even_at_the_same_revision(line, neural):
     for person in (1, 2):
         with Database(None) as database:
