@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from agent.demo.orl import orl_pictures
+from tests.helpers.commands import json_lines
 from tests.helpers.programs import require
 from tests.helpers.videos import write_video
 
@@ -37,6 +38,11 @@ def write_png_video(path, png):
         container.mux(packet)
 
 
+def crowd():
+    """Eighty faces."""
+    return np.tile(np.hstack(orl_pictures(5)), (8, 1, 1))
+
+
 def write_gigabytes(path):
     with path.open("wb") as file:
         file.truncate(3 << 30)
@@ -49,9 +55,8 @@ def test_photos_and_clips_past_a_limit_are_refused_and_the_rest_goes_on(enrolled
     write_png_video(folder / "vast.mov", vast)
     write_png_video(folder / "large.mov", black_png(7_000))
     write_gigabytes(folder / "heavy.jpg")
-    crowd = np.tile(np.hstack(orl_pictures(5)), (7, 1, 1))
-    cv2.imwrite(str(folder / "crowd.jpg"), crowd)
-    write_video(folder / "crowd.mp4", [crowd] * 60)
+    cv2.imwrite(str(folder / "crowd.jpg"), crowd())
+    write_video(folder / "crowd.mp4", [crowd()] * 60)
     shutil.copy(next(sample.gallery.glob("*/1.png")), folder)
     result = enrolled("enroll", "Ann", "inputs", prefix=capped())
     rows = {row.split()[0].removeprefix("inputs/"): row for row in result.stdout.splitlines()}
@@ -65,6 +70,14 @@ def test_photos_and_clips_past_a_limit_are_refused_and_the_rest_goes_on(enrolled
         "1.png": "enrolled",
     }
     assert {name: rows[name] for name, words in expected.items() if words not in rows[name]} == {}
+
+
+def test_a_replay_follows_64_faces_of_a_larger_crowd_and_refuses_a_vast_video(enrolled, tmp_path):
+    write_video(tmp_path / "crowd.mp4", [crowd()] * 6)
+    write_png_video(tmp_path / "vast.mov", black_png(24_000))
+    result = enrolled("replay", "crowd.mp4", "vast.mov", "--json", prefix=capped(), check=False)
+    assert (result.returncode, "limit of 8192×4608" in result.stderr) == (1, True)
+    assert sum(event["type"] == "appeared" for event in json_lines(result.stdout)) == 64
 
 
 def test_texts_past_a_limit_are_refused(doorward, tmp_path):
