@@ -7,7 +7,7 @@ from agent.identity.engine import Engine
 from agent.identity.events import TrackEvent, TrackView
 from agent.identity.gallery import Gallery
 from agent.identity.verdicts import UNSURE, Verdict
-from agent.identity.visit import Visit
+from agent.identity.visit import SETTLED_INTERVAL_S, Visit
 from agent.tracking.association import associate
 from agent.tracking.boxes import around, overlap
 from agent.tracking.fixtures import Fixtures
@@ -15,14 +15,16 @@ from agent.tracking.scout import Scout, patch_with
 from agent.tracking.sighting import Sighting
 from agent.tracking.track import Track
 from agent.tracking.zones import Polygon, Zones
+from agent.vision.faces import separation
 from streams.frames import Frame, Request
 
 EAGER_INTERVAL_S = 0.13
 _IDLE_INTERVAL_S = 0.19
-_SETTLED_INTERVAL_S = 0.24
 _REGION_HEIGHTS = 2.2
+_NEW_FACE_SCORE = 0.7
 _SAME_VISIT_WITHIN = 3.0  # face heights
-_BETTER_CLAIM = 2.0  # log odds by which a second face must beat the one that holds a name
+_CLOSE = 1.5  # face heights
+_BETTER_CLAIM = 4.0  # log odds by which a second face must beat the one that holds a name
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Recogniser:
             interval_s = EAGER_INTERVAL_S
         else:
             in_view = any(not visit.track.lost for visit in self._visits)
-            interval_s = _SETTLED_INTERVAL_S if in_view else _IDLE_INTERVAL_S
+            interval_s = SETTLED_INTERVAL_S if in_view else _IDLE_INTERVAL_S
         time_s = self._time_s + interval_s
         tracks = [visit.track for visit in self._visits if not visit.track.resting(time_s)]
         regions = [around(track.expected(time_s), _REGION_HEIGHTS) for track in tracks]
@@ -81,10 +83,12 @@ class Recogniser:
 
     def _observe(self, frame: Frame) -> None:
         time_s = frame.time_s
-        followed = [visit for visit in self._visits if self._needs_a_look(visit.track, frame)]
+        followed = [visit for visit in self._visits if self._needs_a_look(visit, frame)]
         unchanged = [visit for visit in self._visits if visit not in followed and not visit.track.lost]
         found = self._scout.find(
-            frame, [visit.track.expected(time_s) for visit in followed], [visit.track.box for visit in unchanged]
+            frame,
+            [visit.track.expected(time_s) for visit in followed],
+            [visit.track.expected(time_s) for visit in unchanged],
         )
         sightings = [Sighting(face, patch, self._engine.matcher) for face, patch in found]
         visits = [visit for visit in self._visits if visit not in unchanged]
@@ -101,15 +105,21 @@ class Recogniser:
             elif visit in followed:
                 visit.track.miss(time_s)
         for index, sighting in enumerate(sightings):
-            if index not in pairs.values() and sighting.face.score >= 0.7:
+            if index not in pairs.values() and sighting.face.score >= _NEW_FACE_SCORE:
                 self._open(sighting)
 
-    def _needs_a_look(self, track: Track, frame: Frame) -> bool:
-        expected = track.expected(frame.time_s)
+    def _needs_a_look(self, visit: Visit, frame: Frame) -> bool:
+        track, expected = visit.track, visit.track.expected(frame.time_s)
         if not track.lost and any(overlap(box, around(expected, 1)) for box in frame.changed):
             track.stir(frame.time_s)
-        gone = not overlap(around(expected, 1), frame.box)
-        return not track.resting(frame.time_s) and (gone or patch_with(frame, expected) is not None)
+        if track.resting(frame.time_s) or not (visit.due(frame.time_s) or self._crowded(visit, frame.time_s)):
+            return False
+        return not overlap(around(expected, 1), frame.box) or patch_with(frame, expected) is not None
+
+    def _crowded(self, visit: Visit, time_s: float) -> bool:
+        """Faces that may be taken for each other are looked at together."""
+        box = visit.track.expected(time_s)
+        return any(separation(box, o.track.expected(time_s)) < _CLOSE for o in self._visits if o is not visit)
 
     def _open(self, sighting: Sighting) -> None:
         name = "".join(self._random.choices("0123456789abcdefghjkmnpqrstvwxyz", k=8))

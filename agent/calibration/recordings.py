@@ -45,7 +45,6 @@ People = dict[str, Enrolled]
 @dataclass
 class KnownVisit:
     person: str
-    condition: str
     start_s: float
     end_s: float
     lane: tuple[int, int]
@@ -82,7 +81,7 @@ def _enrol(engine: Engine, gallery: dict[str, list[bytes]]) -> People:
 def read_visits(engine: Engine, folder: Path) -> list[KnownVisit]:
     """Find faces as the recogniser does, and give each to the visit in whose time and lane it falls."""
     truth = json.loads((folder / "truth.json").read_bytes())
-    visits = [KnownVisit(v["person"], v["condition"], v["start"], v["end"], tuple(v["lane"])) for v in truth]
+    visits = [KnownVisit(v["person"], v["start"], v["end"], tuple(v["lane"])) for v in truth]
     scout = Scout(engine.detector, Zones((), ()), Options().smallest_face_px)
     boxes: list[Floats] = []
     time_s = 0.0

@@ -26,16 +26,18 @@ class Trial:
 
     visitor: str
     candidate: str
-    condition: str
     weight: float
     """How many pairs this one stands for, as a share of all the pairs that its visit could have made."""
-    people: int
     features: Features
     """One value for each look from the second on. G-SIM's are NaN until it has run."""
 
     @property
     def genuine(self) -> bool:
         return self.visitor == self.candidate
+
+    @property
+    def one_portrait(self) -> bool:
+        return bool(self.features["few_portraits"][0] == 1)
 
 
 def trials(engine: Engine, visits: list[KnownVisit], people: Templates, rng: np.random.Generator) -> Iterator[Trial]:
@@ -47,15 +49,19 @@ def trials(engine: Engine, visits: list[KnownVisit], people: Templates, rng: np.
     everyone = Gallery.of(engine, people)
     for visit in visits:
         others = _by_similarity(visit, everyone)
-        chances = 1 / np.arange(1, len(others) + 1) ** 1.5
-        chances /= chances.sum()
         size = min(int(rng.choice(SIZES)), len(others))
-        draws = np.bincount(rng.choice(len(others), 2, p=chances), minlength=len(others))
-        targets = {others[rank]: draws[rank] / 2 / (chances[rank] * len(others)) for rank in np.flatnonzero(draws)}
+        targets = {others[rank]: stands_for / len(others) for rank, stands_for in draw_ranks(len(others), rng).items()}
         for target, weight in (targets | ({visit.person: 1.0} if visit.person in people else {})).items():
             company = [name for name in rng.permutation(others).tolist() if name != target][: size - 1]
             gallery = Gallery.of(engine, {name: people[name] for name in (target, *company)})
-            yield Trial(visit.person, target, visit.condition, float(weight), size, _play(engine, visit, gallery, target))
+            yield Trial(visit.person, target, float(weight), _play(engine, visit, gallery, target))
+
+
+def draw_ranks(count: int, rng: np.random.Generator) -> dict[int, float]:
+    """The first two of `count` ranks and one of the rest, each with how many ranks it stands for."""
+    chances = 1 / np.arange(3, count + 1) ** 1.5
+    drawn = int(rng.choice(len(chances), p=chances / chances.sum()))
+    return {0: 1.0, 1: 1.0, 2 + drawn: float(chances.sum() / chances[drawn])}
 
 
 def _by_similarity(visit: KnownVisit, gallery: Gallery) -> list[str]:

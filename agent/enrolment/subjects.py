@@ -15,6 +15,7 @@ from streams.errors import UserError
 SMALLEST_FACE_PX = 28
 MOST_FACES = 50
 _LEAST_SCORE = 0.6
+_MOST_BELOW_BEST = 0.18  # beside a plain face, something as doubtful as this is a hand or a fold of cloth
 _SMALLEST_SHARE = 1 / 36
 """Of a picture's longer side. Anyone smaller is scenery, unless nobody is larger."""
 _SURELY_UPRIGHT = 0.92
@@ -59,7 +60,8 @@ def subjects_in_photo(detector: Detector, image: Image) -> list[Subject]:
 
 def find_faces(detector: Detector, image: Image, closer: float = 1) -> list[Detection]:
     smallest_px = max(0.8 * SMALLEST_FACE_PX, _SMALLEST_SHARE * max(image.shape) / closer)
-    faces = [face for face in detector.search(image, smallest_px) if face.score >= _LEAST_SCORE]
+    found = detector.search(image, smallest_px)
+    faces = [face for face in found if face.score >= max(_LEAST_SCORE, best_score(found) - _MOST_BELOW_BEST)]
     if len(faces) > MOST_FACES:
         raise UserError(f"a crowd of more than {MOST_FACES} people: crop it")
     return faces

@@ -12,6 +12,8 @@ from agent.arrays import Doubles
 from streams.errors import UserError
 
 _LEAST_LOG_ODDS = 2.0
+_FEWEST_PEOPLE = 25
+"""A smaller gallery is held to this one's threshold: it cannot show that a camera or a family makes faces alike."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Calibration:
     """The log likelihood ratio that keeps wrong names under 1 in 1,000 strangers' visits with one person enrolled."""
     threshold_slope: float
     """How much higher it must be for each factor e by which the gallery grows, or that rate is to fall."""
+    one_portrait_margin: float
+    """And how much higher for someone who is known from a single portrait."""
     split_below: float
     """A face less similar than this to every face of its track is someone else's."""
     alike_above: float
@@ -63,9 +67,9 @@ class Calibration:
 
     def threshold(self, wrong_name_rate: float, people: int) -> float:
         """The least log odds of "someone enrolled" at which a name is given. Never is a stranger the likelier."""
-        people = max(people, 1)
-        ratio = self.threshold_at_default + self.threshold_slope * math.log(people * 1e-3 / wrong_name_rate)
-        return max(ratio - math.log(people), _LEAST_LOG_ODDS)
+        chances = max(people, _FEWEST_PEOPLE) * 1e-3 / wrong_name_rate
+        ratio = self.threshold_at_default + self.threshold_slope * math.log(chances)
+        return max(ratio - math.log(max(people, 1)), _LEAST_LOG_ODDS)
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":

@@ -21,7 +21,8 @@ from agent.vision.faces import CHIP_PX, Detector
 from agent.vision.matcher import Matcher, pairwise_similarities
 from agent.vision.portraits import open_portrait
 
-_TEMPLATE_RECIPE = 2  # raise it when the same portraits would give another template
+_TEMPLATE_RECIPE = 3  # raise it when the same portraits would give another template
+_CLASSIC_MARGIN = 4.0  # log odds: it compares pictures, so one camera makes faces more alike than calibration saw
 _TRAINED_MARGIN = 1.0  # log odds: views trained by a user move strangers' scores, by less than this
 ENROLLED_PX = 100.0
 """The height assumed for a face whose source is unknown."""
@@ -43,8 +44,9 @@ class Engine:
         detector, matcher, files = load_parts(spec)
         files.append(whitening := shipped_whitening(spec.name))
         calibration = Calibration.load(shipped_calibration(spec.name))
-        if spec.trained and spec.name == "classic":
-            calibration = replace(calibration, threshold_at_default=calibration.threshold_at_default + _TRAINED_MARGIN)
+        if spec.name == "classic":
+            margin = _CLASSIC_MARGIN + (_TRAINED_MARGIN if spec.trained else 0)
+            calibration = replace(calibration, threshold_at_default=calibration.threshold_at_default + margin)
         digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
         return cls(
             spec.name,

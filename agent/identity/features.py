@@ -19,6 +19,7 @@ Features = dict[str, Doubles]
 
 CANDIDATES = 3
 _NEIGHBOURS = 3
+_DOUBTFUL_DEVIATIONS = 4.3  # a poor likeness counts against someone the more, the better the face was seen
 
 
 def leading_candidates(posterior: Posterior, gallery: Gallery) -> list[str]:
@@ -34,8 +35,11 @@ def posterior_features(
     shared = dict(zip(CONDITIONS, conditions.tolist(), strict=True))
     shared["crowding"] = _crowding(rivals, len(gallery) - 1, calibration)
     own = np.array([gallery[person].traits for person in ids]).T
+    similarity = similarities[[gallery.row(person) for person in ids]]
+    doubtful_below = calibration.stranger_mean + _DOUBTFUL_DEVIATIONS * calibration.stranger_deviation
     return {name: np.full(len(ids), value) for name, value in shared.items()} | {
-        "similarity": similarities[[gallery.row(person) for person in ids]],
+        "similarity": similarity,
+        "shortfall": shared["worth"] ** 4 * np.maximum(doubtful_below - similarity, 0),
         **dict(zip(TRAITS, own, strict=True)),
     }
 

@@ -17,9 +17,10 @@ from agent.tracking.track import Track
 from agent.vision.faces import grey_face, separation
 from streams.frames import Box
 
+SETTLED_INTERVAL_S = 0.3
 _EAGER_S = 5.0  # a track that is still unsure after this long is looked at no more often than a settled one
 _HOPELESS = -3.0  # log odds below which only a clearly better face is worth describing
-_CHECK_EVERY_S = (0.9, 3.0)  # that a track still shows the same person: at first, and after a long stay
+_CHECK_EVERY_S = (1.2, 3.0)  # that a track still shows the same person: at first, and after a long stay
 _CLEAR_LOOKS = 2
 _UNKNOWN_AFTER_S = 0.9
 _STRIKES = 2
@@ -44,6 +45,10 @@ class Visit:
             return False
         return self._strikes > 0 or (self.verdict == UNSURE and time_s - self.track.born_s < _EAGER_S)
 
+    def due(self, time_s: float) -> bool:
+        """A settled track keeps its own pace, however many frames its neighbours ask for."""
+        return self.track.lost or self.eager(time_s) or time_s - self.track.seen_s >= SETTLED_INTERVAL_S
+
     def resemblance(self, sighting: Sighting) -> float:
         """Below 0, the face is someone else's. A track that was out of sight asks for more."""
         if (similarity := self.weigher.resemblance(sighting.description)) is None:
@@ -66,11 +71,12 @@ class Visit:
         age_s = self.track.seen_s - self.track.born_s
         if self.track.lost:
             self.weigher.offer(self._faces, at_last=True)
-        else:
-            threshold += patience(age_s)
+        odds = self.weigher.belief().odds
+        if odds.leader is not None and len(self._gallery[odds.leader].portrait_numbers) == 1:
+            threshold += self._calibration.one_portrait_margin
         clear = sum(look.quality.clear for look in self.weigher.looks)
         well_seen = clear >= _CLEAR_LOOKS and age_s >= _UNKNOWN_AFTER_S
-        return judge(self.weigher.belief().odds, self.verdict, threshold, well_seen)
+        return judge(odds, self.verdict, threshold, 0.0 if self.track.lost else patience(age_s), well_seen)
 
     def settle(self, verdict: Verdict, reason: str) -> None:
         """`reason` says why the old verdict, if there was one, no longer stands."""

@@ -12,7 +12,7 @@ from streams.frames import Box, Frame, Patch
 MOST_FACES = 64
 """In one frame. Past it, the smallest are left out."""
 
-_NEW_FACE_SCORE = 0.7
+_WORTH_A_LOOK = 0.5  # a search sees small faces poorly, and the look that follows decides
 _THOROUGH_EVERY_S = 0.5
 # Effort is a region's area in squares of the smallest face's size. A detector's time is about proportional to it.
 _QUICK_EFFORT = 600.0
@@ -43,7 +43,7 @@ class Scout:
         found = [each for box in expected for each in self._follow(frame, box)]
         taken = [*known, *(face.box for face, _ in found)]
         for face in sorted(self._search(frame, taken), key=lambda face: -face.box[3])[:MOST_FACES]:
-            if face.score >= _NEW_FACE_SCORE and all(separation(face.box, box) > 0.4 for box in taken):
+            if face.score >= _WORTH_A_LOOK and all(separation(face.box, box) > 0.4 for box in taken):
                 found += self._follow(frame, face.box)
         patches = {id(face): patch for face, patch in found}
         faces = [face for face in distinct([face for face, _ in found]) if self._counts(face, frame, known)]

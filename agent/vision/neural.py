@@ -7,6 +7,7 @@ import numpy as np
 
 from agent.arrays import Floats, Image
 from agent.vision.matcher import Description, unit
+from agent.vision.pictures import tinted
 from agent.vision.quality import colour_of
 
 _SMALL_PX = 50  # below this, a face looks more like a blurred photo than a sharp one
@@ -24,22 +25,25 @@ class NeuralMatcher:
 
     def describe(self, chip: Image, height_px: float) -> Description:
         small = 1 / (1 + (height_px / _SMALL_PX) ** 6)
-        grey = 1 / (1 + (colour_of(chip) / 0.06) ** 4)
+        grey = _greyness(chip)
         soft = max(small, grey / 2)
         views = np.array([1 - soft, soft * (1 - grey), soft * grey]) + 1e-3
-        embedding = self._embed(_lifted(chip, smooth=True))
+        embedding = self._embed(tinted(_lifted(chip, smooth=True), grey))
         return Description(np.log(views / views.sum()), np.tile(unit(embedding), (3, 1)))
 
     def template(self, chips: Sequence[Image]) -> Floats:
         embeddings = unit(np.array([[self._embed(view) for view in _views(_lifted(chip))] for chip in chips]))
         means = unit(embeddings.sum(axis=0))
-        return unit(0.75 * means + 0.25 * means[0])
+        return unit(0.7 * means + 0.3 * means[0])
 
 
 def _views(chip: Image) -> list[Image]:
-    small = np.asarray(cv2.GaussianBlur(chip, (0, 0), _BLUR_PX), np.uint8)
-    night = cv2.cvtColor(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
-    return [chip, small, np.asarray(night, np.uint8)]
+    small, grey = np.asarray(cv2.GaussianBlur(chip, (0, 0), _BLUR_PX), np.uint8), _greyness(chip)
+    return [tinted(chip, grey), tinted(small, grey), tinted(small, 1.0)]
+
+
+def _greyness(chip: Image) -> float:
+    return 1 / (1 + (colour_of(chip) / 0.06) ** 4)
 
 
 def _lifted(chip: Image, smooth: bool = False) -> Image:

@@ -1,19 +1,36 @@
 """Small operations on whole pictures."""
 
+import math
+
 import cv2
 import numpy as np
 
 from agent.arrays import Image
 
+_SKIN = np.array([[0.72], [0.87], [1.15]])  # blue, green and red for each level of grey
+_INFRA_RED = np.array([[0.1, 0.3, 0.6]])  # a camera without its filter sees mostly the red end
+_AS_SKIN = _SKIN @ _INFRA_RED
+_STEEPEST_GAMMA = 0.45  # in a picture that also has bright parts
 
-def brightened(image: Image, least_mean: float) -> Image:
-    """Raise a dark picture's mean to about `least_mean` with a gamma curve."""
-    channels = 1 if image.ndim == 2 else 3
-    mean = max(sum(cv2.mean(image)[:channels]) / channels, 2.0)
-    if mean >= least_mean:
+
+def shadows_opened(image: Image, least: float) -> Image:
+    """Raise a BGR picture's darkest quarter towards `least`, and tint it as far: a backlit face is nearly black."""
+    levels = np.sort(image[::4, ::4, 2], axis=None)
+    shadows = _gamma(max(float(levels[len(levels) // 4]), 2.0), least)
+    if shadows >= 1:
         return image
-    curve = 255 * np.linspace(0, 1, 256) ** (np.log(least_mean / 255) / np.log(mean / 255))
-    return np.asarray(cv2.LUT(image, curve.round().astype(np.uint8)), np.uint8)
+    gamma = min(max(shadows, _STEEPEST_GAMMA), _gamma(max(float(levels.mean()), 2.0), least))
+    curve = 255.49 * (np.arange(256) / 255) ** gamma
+    return tinted(np.asarray(cv2.LUT(image, curve.astype(np.uint8)), np.uint8), 1 - gamma)
+
+
+def tinted(image: Image, share: float) -> Image:
+    """Both networks know faces in colour, and do better with a grey one that has been given the hue of skin."""
+    return np.asarray(cv2.transform(image, share * _AS_SKIN + (1 - share) * np.eye(3)), np.uint8)
+
+
+def _gamma(level: float, target: float) -> float:
+    return math.log(target / 255) / math.log(min(level, 254) / 255)
 
 
 def resized(image: Image, scale: float) -> Image:

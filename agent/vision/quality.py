@@ -10,7 +10,7 @@ import numpy as np
 from agent.arrays import Doubles, Image
 from agent.vision.faces import CHIP_LANDMARKS, Detection, similarity_transform
 
-CONDITIONS = ("size", "yaw", "pitch", "sharpness", "brightness", "colour", "side_light", "detection")
+CONDITIONS = ("size", "yaw", "pitch", "sharpness", "brightness", "colour", "side_light", "detection", "worth")
 _INNER_FACE = np.s_[36:104, 26:86]
 _NOSE_DEPTH_PX = 22  # how far the nose's tip stands out from the plane of the eyes and mouth, in a chip
 
@@ -40,7 +40,8 @@ class Quality:
     @property
     def clear(self) -> bool:
         """Whether failing to recognise this face says something about its owner."""
-        return self.height_px >= 40 and self.brightness >= 0.15 and self.score >= 0.8 and not self.turned
+        lit = self.brightness >= (0.15 if self.colour > 0.03 else 0.3) and self.side_light < 1.2
+        return self.height_px >= 40 and lit and self.score >= 0.8 and not self.turned
 
     @cached_property
     def worth(self) -> float:
@@ -61,7 +62,7 @@ class Quality:
         return np.array([
             math.log(min(self.height_px, 100)), abs(self.yaw) / 45, abs(self.pitch) / 45,
             math.log(self.sharpness + 0.02), math.log(min(self.brightness, 0.4) + 0.02), min(self.colour, 0.12),
-            max(self.side_light, 0.3), self.score,
+            max(self.side_light, 0.3), self.score, self.worth,
         ])  # fmt: skip
 
 

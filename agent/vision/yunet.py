@@ -8,7 +8,7 @@ import numpy as np
 
 from agent.arrays import Floats, Image
 from agent.vision.faces import Detection, distinct
-from agent.vision.pictures import brightened, resized
+from agent.vision.pictures import resized, shadows_opened
 from agent.vision.runtime import load_network, open_session
 
 _STRIDES = (8, 16, 32)
@@ -20,7 +20,7 @@ _OVERLAP_PX = 96
 _WINDOWS_PX = ((96, 52), (128, 90))
 """A followed face's window, and the height to which the face is scaled: first the cheap one, then a closer look."""
 _SURE_SCORE = 0.8
-_DARK = 80  # a picture whose mean is lower is brightened to it
+_DARK = 80  # shadows below this level are opened
 
 
 class YuNet:
@@ -68,7 +68,7 @@ class YuNet:
     def _detect(self, image: Image) -> list[Detection]:
         height, width = image.shape[:2]
         planes = np.zeros((1, 3, height + -height % 32, width + -width % 32), np.float32)
-        planes[0, :, :height, :width] = brightened(image, _DARK).transpose(2, 0, 1)
+        planes[0, :, :height, :width] = shadows_opened(image, _DARK).transpose(2, 0, 1)
         outputs = self._session.run(self._outputs, {"input": planes})
         faces = []
         for level, stride in enumerate(_STRIDES):

@@ -41,6 +41,7 @@ def draw(actors):
     return scene
 
 
+@cache
 def portraits(engine, person, numbers=range(5)):
     photos = [draw([Actor(person, picture=number, height_px=112)]) for number in numbers]
     return [cut_portrait(photo, faces[0]) for photo in photos if (faces := engine.detector.search(photo, 50))]

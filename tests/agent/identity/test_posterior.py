@@ -9,7 +9,7 @@ from agent.identity.belief import Odds
 from agent.identity.gallery import Gallery
 from agent.identity.posterior import Posterior
 from agent.identity.template import Template
-from agent.identity.verdicts import UNKNOWN, UNSURE, Verdict, judge
+from agent.identity.verdicts import UNKNOWN, UNSURE, Verdict, judge, patience
 from agent.vision.matcher import Description, pairwise_similarities, unit
 from tests.helpers.stage import template
 
@@ -45,7 +45,9 @@ def test_similarities_come_from_the_sum_over_view_paths(seed):
         for path in itertools.product(range(VIEWS), repeat=len(faces) + 1):
             term = math.prod(transitions[a, b] for a, b in itertools.pairwise(path))
             for face, weight, view in zip(faces, weights, path[1:], strict=True):
-                term *= math.exp(face.log_views[view] + module._NATS_PER_COSINE * weight * face.vectors[view] @ views[view])
+                term *= math.exp(
+                    face.log_views[view] + module._NATS_PER_COSINE * weight * face.vectors[view] @ views[view]
+                )
             total += term
         return math.log(total)
 
@@ -118,7 +120,13 @@ def test_probabilities_add_up_and_fall_as_the_gallery_grows():
     ],
 )
 def test_verdicts(held, standing, well_seen, expected):
-    assert judge(held, standing, threshold=5, well_seen=well_seen) == expected
+    assert judge(held, standing, threshold=5, extra=0, well_seen=well_seen) == expected
+
+
+def test_an_early_verdict_needs_more():
+    early, late = patience(0.2), patience(5)
+    assert [judge(odds(1, a=6), UNSURE, 5, extra, True).outcome for extra in (early, late)] == ["unsure", "identified"]
+    assert [judge(odds(1, a=-3), UNSURE, 5, extra, True).outcome for extra in (early, late)] == ["unsure", "unknown"]
 
 
 def test_a_lower_rate_of_wrong_names_asks_for_more(engine):
