@@ -74,13 +74,14 @@ def replay(doorward, hours=24.0):
 
 
 def reconnect(doorward, times=200):
-    sample = film(doorward.working_folder, 1, 0, visit_s=10, size=(320, 240), lanes=1)
+    sample = film(doorward.working_folder, 1, 0, visit_s=1.5, size=(320, 240), lanes=1)
     doorward("import", sample.gallery)
     with RtspServer(doorward.working_folder) as server:
         doorward.configure(cameras(door=server.publish("door", sample.video)))
         pid, listener, samples = doorward.daemon().process.pid, doorward.listen(), []
         for _ in range(int(times)):
             listener.next("identified")
+            time.sleep(0.7)  # so that the visit is well under way
             samples.append((memory_mb(pid, "Rss"), open_files(pid)))
             server.publish("door", sample.video)
             listener.next("camera_down")
