@@ -124,7 +124,7 @@ class Recogniser:
     def _open(self, sighting: Sighting) -> None:
         name = "".join(self._random.choices("0123456789abcdefghjkmnpqrstvwxyz", k=8))
         track = Track(sighting.face.box, self._time_s)
-        visit = Visit(name, track, self._engine, self._gallery, self._fixtures.at(track.box))
+        visit = Visit(name, track, self._engine, self._gallery, self._fixtures.at(track.box, self._time_s))
         visit.see(sighting, self._time_s)
         self._visits.append(visit)
 

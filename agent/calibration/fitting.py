@@ -86,9 +86,8 @@ def fit_threshold(strangers: Sequence[Trial], calibration: Calibration) -> Calib
     )
     margin = max(float((one - several).mean()), 0.0)
     rarities, levels = np.log(1e-3 / SAFETY / shares), (several + one - margin) / 2
-    slope = max(
-        float(np.polyfit(rarities, levels, 1)[0]), 1.0
-    )  # a true ratio's tends to 1: less would not hold far out
+    # A true ratio's slope tends to 1, so a gentler line would not hold for the largest galleries.
+    slope = max(float(np.polyfit(rarities, levels, 1)[0]), 1.0)
     at_default = float((levels - slope * rarities).mean())
     return replace(calibration, threshold_at_default=at_default, threshold_slope=slope, one_portrait_margin=margin)
 

@@ -158,6 +158,24 @@ def test_a_portrait_on_the_wall_is_announced_once(stage):
     assert stage.of("identified")[1].box.x > 240
 
 
+def test_someone_who_always_stops_in_the_same_place_is_always_announced(stage):
+    for _ in range(8):
+        stage.play(1.5, lambda _: [Actor(A)]).play(3.5)
+    assert stage.stories() == [named(A)] * 8
+
+
+def test_someone_who_once_stood_like_a_portrait_is_not_silenced_for_good(stage):
+    shuffling = lambda t: [Actor(A, WIDTH / 2 + min(20, 20 * t))]  # noqa: E731
+    stage.play(10, lambda _: [Actor(A)]).play(4).play(4, shuffling).play(4).play(4, shuffling).finish()
+    assert stage.stories() == [named(A), named(A)]
+    assert stage.of("identified")[1].media_time > 22
+
+
+def test_a_portrait_that_has_been_gone_for_a_day_is_forgotten(stage):
+    stage.play(10, lambda _: [Actor(A)]).play(4).time_s += 86400
+    assert stage.play(2, lambda _: [Actor(A)]).finish().stories() == [named(A), named(A)]
+
+
 def test_someone_who_takes_a_portraits_place_is_announced(stage):
     stage.play(10, lambda _: [Actor(A)]).play(4).play(3, lambda _: [Actor(B)]).finish()
     assert stage.stories() == [named(A), named(B)]

@@ -1,18 +1,18 @@
 """Give a doorway recording a second gallery, `gallery-clips`, in which people are enrolled from a clip.
 
-    python -m tests.benchmarks.clip_gallery RECORDING [--data ../shared/data]
+    python -m tests.benchmarks.clip_gallery RECORDING
 
 A clip is made of pictures that the person's visits do not show. LFW's people have no sequences, and are left out.
 """
 
-import argparse
-import json
 import re
+import sys
 from pathlib import Path
 
 import cv2
 
 from streams.clips import ClipWriter
+from tests.benchmarks.doorway import SHARED
 
 PICTURE_S = 0.3
 
@@ -32,26 +32,18 @@ def clip_pictures(dataset, folder):
     return []
 
 
-def write_clips(recording, data):
+def write_clips(recording):
     names = {folder.name for folder in (recording / "gallery").iterdir()}
     for name in sorted(names):
         dataset, person = name.split("-", 1)
-        if pictures := clip_pictures(dataset, data / dataset / person):
+        if pictures := clip_pictures(dataset, SHARED / "data" / dataset / person):
             (folder := recording / "gallery-clips" / name).mkdir(parents=True, exist_ok=True)
             with ClipWriter(folder / "clip.mp4") as clip:
                 for number, path in enumerate(pictures):
                     image = cv2.imread(str(path))
                     margin = len(image) // 3 if dataset == "yaleb" else 0  # its pictures are tight crops
                     clip.write(number * PICTURE_S, cv2.copyMakeBorder(image, *[margin] * 4, cv2.BORDER_REPLICATE))
-    enrolled = {folder.name for folder in (recording / "gallery-clips").iterdir()}
-    truth = json.loads((recording / "truth.json").read_bytes())
-    visits = [visit | {"enrolled": visit["person"] in enrolled} for visit in truth]
-    (recording / "truth-clips.json").write_text(json.dumps(visits))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("recording", type=Path)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    arguments = parser.parse_args()
-    write_clips(arguments.recording, arguments.data)
+    write_clips(Path(sys.argv[1]))
