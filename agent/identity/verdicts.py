@@ -7,7 +7,8 @@ from agent.identity.belief import Odds
 from agent.identity.events import Outcome
 
 _UNKNOWN_BELOW = math.log(1 / 9)  # log odds of someone enrolled
-_LEAST_LEAD = math.log(1000)
+_LEADS = (math.log(100), math.log(1000))
+"""Over the other enrolled people. Between the two, they need only be no likelier than a stranger."""
 _PATIENCE = 3.5  # log odds
 _PATIENCE_S = 1.2
 
@@ -38,7 +39,7 @@ def judge(odds: Odds, standing: Verdict, threshold: float, extra: float, well_se
     """
     if standing.outcome == "identified" and odds.probability(standing.person_id) > 0.5:
         return standing
-    if odds.enrolled >= threshold + extra and odds.lead >= _LEAST_LEAD:
+    if odds.enrolled >= threshold + extra and odds.lead >= min(max(odds.enrolled, _LEADS[0]), _LEADS[1]):
         return Verdict("identified", odds.leader)
     if odds.enrolled < (0 if standing == UNKNOWN else _UNKNOWN_BELOW - extra / 2) and (
         well_seen or standing == UNKNOWN

@@ -40,7 +40,7 @@ class Quality:
     @property
     def clear(self) -> bool:
         """Whether failing to recognise this face says something about its owner."""
-        lit = self.brightness >= (0.15 if self.colour > 0.03 else 0.3) and self.side_light < 1.2
+        lit = self.brightness >= (0.15 if self.colour > 0.08 else 0.3) and self.side_light < 1.2
         return self.height_px >= 40 and lit and self.score >= 0.8 and not self.turned
 
     @cached_property

@@ -41,6 +41,13 @@ def run(folder, engine, gallery, count):
         return truth_for(folder, names), doorward.lines("replay", folder / "door.mp4")
 
 
+def unknown_by_condition(runs):
+    def only(condition):
+        return [([visit for visit in truth if visit["condition"] == condition], events) for truth, events in runs]
+
+    return {condition: score(*only(condition))["known_called_unknown"] for condition in ("day", "far", "night")}
+
+
 def main(work, rows):
     for row in rows:
         if row == "peers":
@@ -51,7 +58,9 @@ def main(work, rows):
         engine, kind, gallery, count = ROWS[row]
         runs = [run(recording(work, f"{kind}{seed}"), engine, gallery, count) for seed in SEEDS]
         (work / f"events-{row}.json").write_text(json.dumps(runs))
-        print(json.dumps({"row": row} | score(*runs)), flush=True)
+        print(
+            json.dumps({"row": row} | score(*runs) | {"known_called_unknown": unknown_by_condition(runs)}), flush=True
+        )
 
 
 if __name__ == "__main__":
