@@ -74,18 +74,19 @@ def replay(doorward, hours=24.0):
 
 
 def reconnect(doorward, times=200):
-    sample = film(doorward.working_folder, 1, 0, visit_s=1.5, size=(320, 240), lanes=1)
+    sample = film(doorward.working_folder, 1, 0, visit_s=3, size=(320, 240), lanes=1)
     doorward("import", sample.gallery)
     with RtspServer(doorward.working_folder) as server:
         doorward.configure(cameras(door=server.publish("door", sample.video)))
         pid, listener, samples = doorward.daemon().process.pid, doorward.listen(), []
         for _ in range(int(times)):
-            listener.next("identified")
-            time.sleep(0.7)  # so that the visit is well under way
+            listener.next("camera_up")
+            time.sleep(0.7)  # so that a visit is under way
             samples.append((memory_mb(pid, "Rss"), open_files(pid)))
             server.publish("door", sample.video)
             listener.next("camera_down")
-        print(f"{len(samples)} reconnections, for {cpu_s(pid):.0f} s of CPU")
+        visits = sum(event.type == "left" for event in listener.events)
+        print(f"{len(samples)} reconnections and {visits} visits, for {cpu_s(pid):.0f} s of CPU")
         report(samples)
 
 

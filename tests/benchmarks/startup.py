@@ -12,6 +12,7 @@ from store.database import Database
 from store.events import EventLog
 from store.people import People
 from tests.benchmarks.daemons import cpu_s, installation, memory_mb
+from tests.helpers.commands import until
 from tests.helpers.logs import visit
 
 
@@ -46,6 +47,7 @@ def time_all(doorward, video):
     daemon = doorward.daemon(video)
     print(f"{time.monotonic() - began:5.2f} s ({cpu_s(daemon.process.pid):.2f} s of CPU)  run, until it is ready")
     doorward.listen(since=None).next("camera_down")
+    until(lambda: doorward.status()["cameras"][0]["pid"] is None)  # its reader is about to go
     print(f"{memory_mb(daemon.process.pid):5.0f} MB PSS after its visits")
     for command in (["--help"], ["people"], ["events"], ["events", "--person", "Person 50"], ["status"]):
         time_command(doorward, *command)
@@ -56,7 +58,7 @@ def main(events=1_000_000, people=10_000):
     with installation() as doorward:
         sample = film(doorward.working_folder, 10, 0, photos=3, visit_s=1.5, gap_s=-0.5, lanes=3)
         doorward("import", sample.gallery)
-        for size, more_events in ((100, events), (people, 0)):
+        for size, more_events in sorted({people: 0, 100: events}.items()):
             with Database(doorward.data_folder / "doorward.db") as database:
                 grow(database, size, more_events)
             print(f"{size} people, {events} events, {database.path.stat().st_size / 1e6:.0f} MB")
