@@ -1,4 +1,4 @@
-"""The doorway benchmark's recordings and scores. Its scripts are in the shared folder, and `uv` runs them."""
+"""The doorway benchmark's recordings and scores. `python -m tests.benchmarks.doorway WORK NAME...` makes recordings."""
 
 import json
 import os
@@ -56,3 +56,8 @@ def score(*runs):
         events += [event | {"media_time": event["media_time"] + start_s} for event in told if event.get("box")]
         start_s = truth[-1]["end"] + 1000
     return benchmark.score(truth, events)
+
+
+if __name__ == "__main__":
+    for each in sys.argv[2:]:
+        recording(Path(sys.argv[1]), each)
