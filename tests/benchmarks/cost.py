@@ -8,80 +8,85 @@ A recording is replayed once and then three times over, and the difference leave
 import resource
 import sys
 import time
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
 import av
 
 from tests.benchmarks.daemons import installation
-from tests.benchmarks.doorway import SHARED, peers, recording, score, truth_for
+from tests.benchmarks.doorway import RECIPES, SHARED, peers, recording, score, truth_for
 
 ROUNDS = 3
 WITH_PEERS = ("busy", "noisy", "quiet")
 
 
-def as_h265(video):
-    if not (path := video.with_name("h265.mp4")).exists():
-        with av.open(video) as source, av.open(path, "w") as target:
-            first = next(frames := source.decode(video=0))
-            options = {"preset": "ultrafast", "crf": "25", "x265-params": "keyint=30:bframes=0:log-level=none"}
-            stream = target.add_stream("libx265", rate=15, width=first.width, height=first.height, options=options)
-            target.mux(stream.encode(first))
-            for frame in frames:
-                frame.pict_type = av.video.frame.PictureType.NONE
-                target.mux(stream.encode(frame))
+def encoded(path, sources, codec, rate, options):
+    """The sources' pictures, end to end."""
+    if not path.exists():
+        frames = (frame for source in sources for frame in av.open(source).decode(video=0))
+        with av.open(path, "w") as target:
+            first = next(frames)
+            stream = target.add_stream(codec, rate=rate, width=first.width, height=first.height, options=options)
+            for frame in chain([first], frames):
+                target.mux(stream.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(format="yuv420p"), "yuv420p")))
             target.mux(stream.encode())
     return path
 
 
-def row_parts(work, row):
-    """Its engine, its video, and the recording whose gallery is enrolled."""
-    folder = recording(work, row if row in (*WITH_PEERS, "crowd", "uhd") else "busy")
+def video_for(work, row, folder):
+    if row == "h265":
+        options = {"preset": "ultrafast", "crf": "25", "x265-params": "keyint=30:bframes=0:log-level=none"}
+        return encoded(folder / "h265.mp4", [folder / "door.mp4"], "libx265", 15, options)
     if row == "real":
-        return (
-            "neural",
-            max((SHARED / "data/video/signers").rglob("*.mkv"), key=lambda path: path.stat().st_size),
-            folder,
-        )
-    if row == "cars":
-        return "neural", next((SHARED / "data/video").rglob("*car*.mp4")), folder
-    video = as_h265(folder / "door.mp4") if row == "h265" else folder / "door.mp4"
-    return "classic" if row == "classic" else "neural", video, folder
+        clips = sorted((SHARED / "data/video/signers").rglob("*.mkv"))
+        return encoded(work / "real.mp4", clips, "libx264", 30, {"preset": "veryfast", "g": "60", "bf": "0"})
+    return SHARED / "data/video/car-detection.mp4" if row == "cars" else folder / "door.mp4"
 
 
 def decoding(video):
     """The cost of decoding alone, and the video's length."""
     began_s = time.process_time()
     with av.open(video) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].cctx.thread_count = 1
         length_s = container.duration / av.time_base
         for _ in container.decode(video=0):
             pass
     return (time.process_time() - began_s) / length_s, length_s
 
 
-def replay(doorward, video, times):
+def repeated(video, times, path):
+    """The same packets, several times over."""
+    with av.open(video) as first, av.open(path, "w") as target:
+        stream, length = target.add_stream_from_template(first.streams.video[0]), first.streams.video[0].duration
+        for lap in range(times):
+            with av.open(video) as source:
+                for packet in (packet for packet in source.demux(video=0) if packet.size):
+                    packet.pts, packet.dts, packet.stream = packet.pts + lap * length, packet.dts + lap * length, stream
+                    target.mux(packet)
+    return path
+
+
+def replay(doorward, video):
     """CPU seconds, and the events."""
-    copies = [doorward.working_folder / f"copy{number}{video.suffix}" for number in range(times)]
-    for copy in copies:
-        copy.unlink(missing_ok=True)
-        copy.symlink_to(video)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    events = doorward.lines("replay", *copies)
+    events = doorward.lines("replay", video)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2]), events
 
 
 def measure(work, row):
-    engine, video, folder = row_parts(work, row)
+    folder = recording(work, row if row in RECIPES else "busy")
+    engine, video = "classic" if row == "classic" else "neural", video_for(work, row, folder)
     with installation() as doorward:
         doorward.configure(f'engine = "{engine}"\n')
         doorward("import", folder / "gallery", check=False)
-        events = replay(doorward, video, 1)[1]
+        events = replay(doorward, video)[1]
+        thrice = repeated(video, 3, doorward.working_folder / "thrice.mp4")
         costs, decodings = [], []
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if row in WITH_PEERS else 1):
             alone, length_s = decoding(video)
             decodings.append(alone)
-            costs.append((replay(doorward, video, 3)[0] - replay(doorward, video, 1)[0]) / 2 / length_s)
+            costs.append((replay(doorward, thrice)[0] - replay(doorward, video)[0]) / 2 / length_s)
     print(f"{row}: {median(costs):.4f} ({min(costs):.4f} to {max(costs):.4f}); decoding alone {median(decodings):.4f}")
     if video.parent == folder:
         result = score((truth_for(folder, {each.name for each in (folder / "gallery").iterdir()}), events))
