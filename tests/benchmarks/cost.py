@@ -89,7 +89,8 @@ def measure(work, row):
             costs.append((replay(doorward, thrice)[0] - replay(doorward, video)[0]) / 2 / length_s)
     print(f"{row}: {median(costs):.4f} ({min(costs):.4f} to {max(costs):.4f}); decoding alone {median(decodings):.4f}")
     if video.parent == folder:
-        result = score((truth_for(folder, {each.name for each in (folder / "gallery").iterdir()}), events))
+        truth = truth_for(folder, {each.name for each in (folder / "gallery").iterdir()})
+        result = score((truth[::-1], events))  # in a crowd, the last visit's time for a late verdict overlaps the next
         print(f"  named {result['named_right']} of {result['known_visits']}, {result['wrong_names']} wrong")
     for peer in peers("cost", folder) if row in WITH_PEERS else ():
         print(f"  {peer['job']}: {peer['cpu_s_per_video_s']}, named {peer.get('named_right')}", flush=True)
