@@ -7,7 +7,6 @@ A recording is replayed once and then three times over, and the difference leave
 
 import resource
 import sys
-import time
 from itertools import chain
 from pathlib import Path
 from statistics import median
@@ -16,6 +15,7 @@ import av
 
 from tests.benchmarks.daemons import installation
 from tests.benchmarks.doorway import RECIPES, SHARED, peers, recording, score, truth_for
+from tests.benchmarks.readers import decoding_cost
 
 ROUNDS = 3
 WITH_PEERS = ("busy", "noisy", "quiet")
@@ -42,17 +42,6 @@ def video_for(work, row, folder):
         clips = sorted((SHARED / "data/video/signers").rglob("*.mkv"))
         return encoded(work / "real.mp4", clips, "libx264", 30, {"preset": "veryfast", "g": "60", "bf": "0"})
     return SHARED / "data/video/car-detection.mp4" if row == "cars" else folder / "door.mp4"
-
-
-def decoding(video):
-    """The cost of decoding alone, and the video's length."""
-    began_s = time.process_time()
-    with av.open(video) as container:
-        container.streams.video[0].cctx.thread_count = 1
-        length_s = container.duration / av.time_base
-        for _ in container.decode(video=0):
-            pass
-    return (time.process_time() - began_s) / length_s, length_s
 
 
 def repeated(video, times, path):
@@ -84,7 +73,7 @@ def measure(work, row):
         thrice = repeated(video, 3, doorward.working_folder / "thrice.mp4")
         costs, decodings = [], []
         for _ in range(ROUNDS if row in WITH_PEERS else 1):
-            alone, length_s = decoding(video)
+            alone, length_s = decoding_cost(video)
             decodings.append(alone)
             costs.append((replay(doorward, thrice)[0] - replay(doorward, video)[0]) / 2 / length_s)
     print(f"{row}: {median(costs):.4f} ({min(costs):.4f} to {max(costs):.4f}); decoding alone {median(decodings):.4f}")

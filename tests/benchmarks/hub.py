@@ -38,6 +38,7 @@ from streams.keys import NODES, Key, Keyring
 from streams.sockets import send
 from streams.typed import build, tagged
 from streams.wire import unpack
+from tests.benchmarks.daemons import cpu_s
 from tests.helpers import logs
 from tests.helpers.commands import Doorward, cameras
 from tests.helpers.rtsp import free_port
@@ -166,11 +167,6 @@ def fill(folder, names, history):
             story = logs.visit(f"old{number}", random.choice(ids), b"small", camera=random.choice(names))
             log.append("earlier", story, 0.0)
         return ids, log.bounds().head
-
-
-def cpu_s(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def measure(options, folder):
