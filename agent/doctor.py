@@ -21,6 +21,7 @@ from streams import endpoints, mqtt
 from streams.address import redact
 from streams.client import ask_status
 from streams.errors import UserError
+from streams.geometry import Geometry
 
 State = Literal["ok", "warning", "failed"]
 Verdict = tuple[State, str]
@@ -103,14 +104,14 @@ def _camera(settings: Settings, path: Path | None, name: str, watched: dict[str,
         return "ok", "{}×{}, and the daemon is watching it".format(*watched["size"])
     plan = configured(settings, path, name)
     sources = {"source": plan.source, "second_stream": plan.second_stream}
-    return "ok", " and ".join(_picture_size(key, source) for key, source in sources.items() if source)
+    return "ok", " and ".join(_picture_size(key, source, plan.geometry) for key, source in sources.items() if source)
 
 
-def _picture_size(key: str, source: str) -> str:
+def _picture_size(key: str, source: str, geometry: Geometry) -> str:
     from streams.clips import pictures
 
     try:
-        with closing(pictures(source)) as film:  # type: ignore[type-var]
+        with closing(pictures(source, geometry=geometry)) as film:  # type: ignore[type-var]
             height, width = next(film)[1].shape[:2]
     except UserError as error:
         raise UserError(f"{error}; check its `{key}`, {redact(source)}") from None

@@ -16,6 +16,7 @@ from streams import endpoints
 from streams.address import is_file
 from streams.errors import UserError
 from streams.events import EventType
+from streams.geometry import MOST_STRETCH, Geometry
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -83,6 +84,20 @@ def _endpoint(endpoint: str) -> str:
     return endpoint
 
 
+def _quarter_turns(degrees: int) -> int:
+    if degrees % 90:
+        raise ValueError("takes 0, 90, 180 or 270 degrees clockwise; faces within 60° of upright need no more")
+    return degrees % 360
+
+
+def _ratio(value: Any) -> Any:
+    """Also as video tools write it: "4:3" or "4/3"."""
+    value = _expanded(value)
+    if isinstance(value, str) and (parts := re.fullmatch(r" *(\d{1,9}) *[:/] *([1-9]\d{0,8}) *", value)):
+        return int(parts[1]) / int(parts[2])
+    return value
+
+
 _EXPAND = BeforeValidator(_expanded)
 _ANY_CASE = BeforeValidator(lambda value: str(_expanded(value)).strip().lower())
 Folder = Annotated[Path, _EXPAND, AfterValidator(_beside_file)]
@@ -101,9 +116,15 @@ class Camera(Section):
     source: str = Field(min_length=1, repr=False)
     second_stream: str | None = Field(default=None, min_length=1, repr=False)
     loop: bool = False
+    rotate: Annotated[int, _EXPAND, AfterValidator(_quarter_turns)] = 0
+    pixel_aspect: Annotated[float, Field(ge=1 / MOST_STRETCH, le=MOST_STRETCH), BeforeValidator(_ratio)] | None = None
     smallest_face_px: FacePixels | None = None
     watch: tuple[Polygon, ...] = ()
     ignore: tuple[Polygon, ...] = ()
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.rotate, self.pixel_aspect)
 
 
 class Retention(Section):

@@ -11,6 +11,7 @@ from streams.decoding import Decoder
 from streams.errors import UserError
 from streams.frames import Frame, Image, Request
 from streams.gate import JITTER_S, Gate
+from streams.geometry import AS_TAGGED, Geometry
 from streams.lookout import Lookout, Sight
 from streams.source import NO_PICTURE, Source, SourceError
 
@@ -34,19 +35,20 @@ def gated_frames(path: str | Path, request: Callable[[], Request]) -> Iterator[F
     """The frames that a reader would send in replay. `request` is called at the start and after each frame."""
     with Source(str(path)) as source:
         gate, wanted = Gate(), request()
-        for sight in sights(source, Lookout(Decoder(source.codec), gate)):
+        for sight in sights(source, Lookout(Decoder(source.codec, source.geometry), gate)):
             if frame := gate.offer(sight.still, wanted):
                 yield frame
                 wanted = request()
 
 
 def pictures(
-    source: str | Path, interval_s: float = 0.0, longest_px: int | None = None
+    source: str | Path, interval_s: float = 0.0, longest_px: int | None = None, geometry: Geometry = AS_TAGGED
 ) -> Iterator[tuple[float, Image]]:
     """The time and the upright BGR pixels of a file's or a camera's pictures, at least `interval_s` apart."""
     last_s = None
-    with Source(str(source)) as opened:
-        for sight in sights(opened, Lookout(Decoder(opened.codec), Gate())):  # a gate that is never used never calms
+    with Source(str(source), geometry) as opened:
+        lookout = Lookout(Decoder(opened.codec, opened.geometry), Gate())  # a gate that is never used never calms
+        for sight in sights(opened, lookout):
             if last_s is None or sight.still.time_s - last_s >= interval_s - JITTER_S:
                 last_s = sight.still.time_s
                 yield last_s, sight.still.whole(longest_px)

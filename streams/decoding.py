@@ -6,6 +6,7 @@ from typing import cast
 import av
 from av.video.frame import PictureType
 
+from streams.geometry import AS_TAGGED, Geometry, stretched
 from streams.h264 import Continuity
 from streams.source import MAX_PIXELS, Chunk, SourceError
 from streams.stills import CELL_PX, Still
@@ -15,14 +16,14 @@ _SCOUT_OPTIONS = {"flags": "+output_corrupt", "flags2": "+showall+export_mvs", "
 
 
 class Decoder:
-    def __init__(self, codec: av.VideoCodecContext) -> None:
-        _check_size(codec)
+    def __init__(self, codec: av.VideoCodecContext, geometry: Geometry = AS_TAGGED) -> None:
+        _check_size(codec.width, codec.height)
         codec.thread_count = 1
         self._options = {"max_pixels": str(MAX_PIXELS)}
         if codec.name == "hevc":  # it flags no damage otherwise; H.264 does, and would explode over harmless quirks
             self._options["err_detect"] = "explode"
         codec.options = dict(self._options)
-        self._codec = codec
+        self._codec, self._geometry = codec, geometry
         self._continuity = Continuity(codec.extradata) if codec.name == "h264" else None
         self._in_step = False
         self._rotation = 0
@@ -78,7 +79,7 @@ class Decoder:
         self._scout.flush_buffers()
         if not frames or (chunk.packet.is_keyframe and not _is_whole(frames[0])):
             return None
-        return Still(frames[0], self._rotation, chunk.time_s, chunk.arrived_s)
+        return Still(frames[0], self._size(frames[0]), self._rotation, chunk.time_s, chunk.arrived_s)
 
     @cached_property
     def _scout(self) -> av.VideoCodecContext:
@@ -93,20 +94,26 @@ class Decoder:
         try:
             return self._codec.decode(chunk.packet if chunk else None)
         except av.FFmpegError:
-            _check_size(self._codec)
+            _check_size(self._codec.width, self._codec.height)
             return None
 
     def _still(self, frame: av.VideoFrame) -> Still:
         if min(frame.width, frame.height) < 2 * CELL_PX:
             raise SourceError(f"a picture of {frame.width}×{frame.height} is too small to hold a face")
         arrived_s = self._arrivals_s.get(frame.pts) or max(self._arrivals_s.values())
-        self._rotation = frame.rotation
-        return Still(frame, self._rotation, (frame.pts or 0) / 1e6, arrived_s)
+        self._rotation = frame.rotation - self._geometry.rotate
+        return Still(frame, self._size(frame), self._rotation, (frame.pts or 0) / 1e6, arrived_s)
+
+    def _size(self, frame: av.VideoFrame) -> tuple[int, int]:
+        """With square pixels. A codec's own tag is known only once it has decoded a picture, and can change."""
+        pixel_aspect = self._geometry.pixel_aspect or float(self._codec.sample_aspect_ratio or 1)
+        _check_size(*(size := stretched(frame.width, frame.height, pixel_aspect)))
+        return size
 
 
-def _check_size(codec: av.VideoCodecContext) -> None:
-    if codec.width * codec.height > MAX_PIXELS:
-        raise SourceError(f"a picture of {codec.width}×{codec.height} is over the limit of 8192×4608")
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise SourceError(f"a picture of {width}×{height} is over the limit of 8192×4608")
 
 
 def _is_whole(frame: av.VideoFrame) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from streams import wire
 from streams.frames import Box, Frame, Image, Patch, Request
+from streams.geometry import AS_TAGGED, Geometry
 
 MAX_PART_BYTES = 128 << 20
 """Holds the largest picture that a reader decodes."""
@@ -25,6 +26,7 @@ class ReaderSpec:
     loop: bool = False
     second_stream: str | None = field(default=None, repr=False)
     """The same live view, small. It is watched so that `source` need be decoded only for a visit."""
+    geometry: Geometry = AS_TAGGED
 
 
 @dataclass(frozen=True)

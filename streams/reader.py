@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from streams.clips import sights
 from streams.decoding import Decoder
+from streams.geometry import AS_TAGGED
 from streams.link import STATS_INTERVAL_S, Link
 from streams.lookout import Lookout, SecondStream, Sight
 from streams.messages import CameraDown, Ended, ReaderSpec
@@ -44,8 +45,8 @@ def run_reader(spec: ReaderSpec) -> NoReturn:
 def _replay(spec: ReaderSpec, link: Link) -> str | None:
     """Offer every picture against the request that follows the frame before it, so that each run is the same."""
     try:
-        with Source(spec.source) as source:
-            lookout = Lookout(decoder := Decoder(source.codec), link.gate)
+        with Source(spec.source, spec.geometry) as source:
+            lookout = Lookout(decoder := Decoder(source.codec, source.geometry), link.gate)
             for sight in sights(source, lookout):  # each is decoded while the worker thinks about the last
                 link.received, link.decoded, link.damaged = source.received, decoder.decoded, decoder.damaged
                 link.wait_for_credit()
@@ -67,10 +68,10 @@ class _Live:
         self._camera = spec.camera
         self._link = link
         self._queue: queue.SimpleQueue[tuple[Receiver, News]] = queue.SimpleQueue()
-        self._main = Receiver(spec.source, spec.loop, self._queue)
+        self._main = Receiver(spec.source, spec.geometry, spec.loop, self._queue)
         self._receivers = [self._main]
         if spec.second_stream:
-            self._receivers.append(Receiver(spec.second_stream, spec.loop, self._queue))
+            self._receivers.append(Receiver(spec.second_stream, AS_TAGGED, spec.loop, self._queue))
         self._lookout: Lookout | None = None
         self._second: SecondStream | None = None
         self._seen_s = self._offered_s = self._missed_s = 0.0
@@ -120,7 +121,8 @@ class _Live:
         self._link.attend()
         if isinstance(news, Opened):
             self._link.gate.reset()
-            self._lookout, self._seen_s = Lookout(Decoder(news.codec), self._link.gate), time.monotonic()
+            self._lookout = Lookout(Decoder(news.codec, news.geometry), self._link.gate)
+            self._seen_s = time.monotonic()
         elif isinstance(news, Chunk):
             self._link.received += 1
             if self._lookout:

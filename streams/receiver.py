@@ -8,6 +8,7 @@ from queue import SimpleQueue
 import av
 
 from streams import address
+from streams.geometry import Geometry
 from streams.source import Chunk, PasswordRefused, Source, SourceError
 
 RETRY_S = (0.5, 1.0, 2.0, 3.0)
@@ -20,6 +21,7 @@ _STEADY_S = 10.0
 @dataclass(frozen=True)
 class Opened:
     codec: av.VideoCodecContext
+    geometry: Geometry
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,12 @@ News = Opened | Chunk | Lost | Over
 
 
 class Receiver(threading.Thread):
-    def __init__(self, source: str, loop: bool, queue: "SimpleQueue[tuple[Receiver, News]]") -> None:
+    def __init__(
+        self, source: str, geometry: Geometry, loop: bool, queue: "SimpleQueue[tuple[Receiver, News]]"
+    ) -> None:
         super().__init__(daemon=True)
         self._useless: str | None = None
-        self._source = source
+        self._source, self._geometry = source, geometry
         self._is_file = address.is_file(source)
         self._loop = loop
         self._queue = queue
@@ -73,8 +77,8 @@ class Receiver(threading.Thread):
 
     def _play(self) -> None:
         self._useless = None
-        with Source(self._source) as source:
-            self._post(Opened(source.codec))
+        with Source(self._source, self._geometry) as source:
+            self._post(Opened(source.codec, source.geometry))
             if self._first_packet_s is not None:  # media time runs on through an outage
                 self._end_s = max(self._end_s, time.monotonic() - self._first_packet_s)
             played = self._forward(source)

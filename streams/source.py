@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from av.container import InputContainer
 
 from streams import address, rtp
 from streams.errors import UserError
+from streams.geometry import AS_TAGGED, Geometry
 
 MAX_PIXELS = 8192 * 4608
 NO_PICTURE = "no picture could be decoded: it is damaged, or over the limit of 8192×4608"
@@ -63,7 +64,7 @@ class Chunk:
 class Source:
     """One connection to a camera, or one opening of a file."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, geometry: Geometry = AS_TAGGED) -> None:
         self._container = _open(source)
         try:
             self._stream = _video_stream(self._container)
@@ -71,6 +72,12 @@ class Source:
             self._container.close()
             raise
         self.codec = self._stream.cctx
+        tagged = self._stream.sample_aspect_ratio
+        if geometry.pixel_aspect is None and tagged and tagged != self.codec.sample_aspect_ratio:
+            geometry = replace(
+                geometry, pixel_aspect=float(tagged)
+            )  # as in any player, a container overrules its codec
+        self.geometry = geometry
         self.is_recording = address.is_file(source) or self._container.duration is not None
         self.runs_ahead = self.is_recording or self._container.format.name == "hls"
         """Whether it delivers pictures sooner than a camera would."""

@@ -23,21 +23,24 @@ _TO_PLANAR, _TO_PATCH, _TO_WHOLE = VideoReformatter(), VideoReformatter(), Video
 
 
 class Still:
-    """`width`, `height` and every box are those of the upright picture."""
+    """`width`, `height` and every box are those of the upright picture, with square pixels."""
 
-    def __init__(self, frame: av.VideoFrame, rotation: int, time_s: float, arrived_s: float) -> None:
+    def __init__(
+        self, frame: av.VideoFrame, size: tuple[int, int], rotation: int, time_s: float, arrived_s: float
+    ) -> None:
+        """The frame is stretched to `size`, and then turned anticlockwise by `rotation` degrees."""
         self.time_s = time_s
         self.arrived_s = arrived_s
-        self._frame = frame
+        self._frame, self._size = frame, size
         self._turns = round(rotation / 90) % 4
-        self.width, self.height = (frame.height, frame.width) if self._turns % 2 else (frame.width, frame.height)
+        self.width, self.height = size[::-1] if self._turns % 2 else size
 
     @cached_property
     def _planar(self) -> av.VideoFrame:
-        if self._frame.format.name in _PLANAR:
+        if self._frame.format.name in _PLANAR and self._size == (self._frame.width, self._frame.height):
             return self._frame
         matrix = Colorspace.ITU601 if self._frame.format.is_rgb or self._frame.format.has_palette else None
-        return _TO_PLANAR.reformat(self._frame, format="yuv420p", dst_colorspace=matrix, threads=1)
+        return _TO_PLANAR.reformat(self._frame, *self._size, "yuv420p", dst_colorspace=matrix, threads=1)
 
     @cached_property
     def cells(self) -> Cells:
@@ -55,12 +58,14 @@ class Still:
 
     def moving_cells(self, least_px: int) -> NDArray[np.bool_]:
         """Where two or more neighbouring blocks move, by the motion vectors that H.264's decoder can export."""
-        counts = np.zeros((self._frame.height // CELL_PX + 6, self._frame.width // CELL_PX + 6), np.uint8)
+        width, height = self._size
+        counts = np.zeros((height // CELL_PX + 6, width // CELL_PX + 6), np.uint8)
         if isinstance(vectors := self._frame.side_data.get("MOTION_VECTORS"), MotionVectors):
             blocks = vectors.to_ndarray()  # their motion is in quarters of a pixel
             blocks = blocks[np.maximum(np.abs(blocks["motion_x"]), np.abs(blocks["motion_y"])) >= 4 * least_px]
+            across, down = width / self._frame.width, height / self._frame.height
             for x, y in set(zip(blocks["dst_x"] // CELL_PX, blocks["dst_y"] // CELL_PX, strict=True)):
-                counts[y : y + 3, x : x + 3] += 1
+                counts[round(y * down) : round((y + 3) * down), round(x * across) : round((x + 3) * across)] += 1
         return np.rot90(counts[1:-5, 1:-5] >= 2, self._turns)
 
     def crop(self, box: Box) -> Image:
@@ -78,7 +83,7 @@ class Still:
     def whole(self, longest_px: int | None = None) -> Image:
         """All of the picture as BGR, shrunk if a side is longer than `longest_px`."""
         scale = min(1.0, longest_px / max(self.width, self.height)) if longest_px else 1.0
-        width, height = (max(1, round(side * scale)) for side in (self._frame.width, self._frame.height))
+        width, height = (max(1, round(side * scale)) for side in self._size)
         bgr = _TO_WHOLE.reformat(self._frame, width, height, "bgr24", interpolation="AREA", threads=1)
         return self._upright(bgr.to_ndarray())
 

@@ -123,13 +123,14 @@ def _from_paths(name: str, paths: list[Path], terms: Terms, config: Path | None)
 def _from_camera(name: str, camera: str, seconds: float, terms: Terms, config: Path | None) -> "Registration":
     from agent.daemon.plan import configured
 
-    source = configured(common.load_settings(config), common.settings_path(config), camera).source
+    plan = configured(common.load_settings(config), common.settings_path(config), camera)
     from agent.enrolment.enrol import enrol_pictures
     from streams.clips import pictures
 
     with _registrar(config) as (engine, registrar):
         say(f"Stand alone at the camera for {seconds:g} s, and turn your head slowly from side to side.")
-        watched = itertools.takewhile(lambda picture: picture[0] < seconds, pictures(source, interval_s=0.2))
+        footage = pictures(plan.source, interval_s=0.2, geometry=plan.geometry)
+        watched = itertools.takewhile(lambda picture: picture[0] < seconds, footage)
         try:
             with progress("Watching", None):
                 return registrar.register(name, partial(enrol_pictures, engine, watched, f"camera {camera}"), terms)

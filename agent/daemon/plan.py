@@ -12,6 +12,7 @@ from agent.settings import Camera, Settings
 from store.retention import DAY_S, Lifetimes
 from streams.address import is_file, redact
 from streams.errors import UserError
+from streams.geometry import AS_TAGGED, Geometry
 from streams.wire import Message
 
 CAMERAS_A_WORKER = 8
@@ -23,6 +24,7 @@ class CameraPlan:
     source: str = field(repr=False)
     second_stream: str | None = field(default=None, repr=False)
     loop: bool = False
+    geometry: Geometry = AS_TAGGED
 
     @property
     def name(self) -> str:
@@ -73,9 +75,9 @@ def make_plan(path: Path | None, sources: Sequence[str] = ()) -> Plan:
             what = "is a folder, not a video file" if Path(source).is_dir() else "does not exist"
             raise UserError(f"{redact(given)} {what}")
         name = _name(source, taken=cameras)
-        # A recording that is named after a camera gets that camera's zones.
-        zones = settings.cameras.get(name) if is_file(source) else None
-        cameras[name] = CameraPlan(_job(settings, name, zones or Camera(source=given)), source)
+        # A recording that is named after a camera gets that camera's zones and geometry.
+        camera = (settings.cameras.get(name) if is_file(source) else None) or Camera(source=given)
+        cameras[name] = CameraPlan(_job(settings, name, camera), source, geometry=camera.geometry)
     return Plan(settings, tuple(cameras.values()), path, from_arguments=True)
 
 
@@ -89,7 +91,7 @@ def configured(settings: Settings, path: Path | None, name: str) -> CameraPlan:
         second_stream = camera.second_stream and settings_file.locate(camera.second_stream, folder)
     except UserError as error:
         raise UserError(f"{path}: camera {name}: {error}") from None
-    return CameraPlan(_job(settings, name, camera), source, second_stream, camera.loop)
+    return CameraPlan(_job(settings, name, camera), source, second_stream, camera.loop, camera.geometry)
 
 
 def _job(settings: Settings, name: str, camera: Camera) -> Assignment:

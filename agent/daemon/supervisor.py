@@ -221,7 +221,7 @@ class Supervisor:
                 plan = camera.plan
                 source = {"source": plan.source, "second_stream": plan.second_stream, "loop": plan.loop}
                 where = {"camera": camera.key, "endpoint": worker.pulse.feed, "replay": self._spec.replay}
-                camera.process = processes.start_reader(**source, **where)
+                camera.process = processes.start_reader(**source, **where, geometry=plan.geometry)
             elif health.silent_s > self._patience_s(_READER_START_S if health.state == "starting" else HUNG_AFTER_S):
                 self._lose_reader(camera, "its reader hung")
 

@@ -20,6 +20,7 @@ from agent.web.site import Site
 from store.visits import Visits
 from streams.address import redact
 from streams.errors import UserError
+from streams.geometry import AS_TAGGED
 
 _RECENT_VISITS = 50
 _FEWEST_VISITS = 3
@@ -120,7 +121,8 @@ async def try_camera(site: TheSite, errands: TheErrands, trial: Trial | TrialAga
     """Open a source, and give its first picture as a data URL, or the reason why there is none."""
     given = trial if isinstance(trial, Trial) else found(_configured(_file(site)).get(trial.camera), "camera")
     source = settings.locate(given.source, _file(site).parent)
-    width, height, picture = await errands.run("first_picture", source, patience_s=_TEST_S)
+    geometry = AS_TAGGED if isinstance(given, Trial) else given.geometry
+    width, height, picture = await errands.run("first_picture", source, geometry, patience_s=_TEST_S)
     return FirstPicture((width, height), data_url(picture))
 
 

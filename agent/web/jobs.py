@@ -25,6 +25,7 @@ from agent.vision.quality import measure
 from agent.web.coach import Face
 from store.people import People, Terms
 from streams.clips import pictures
+from streams.geometry import Geometry
 
 
 @functools.cache
@@ -72,9 +73,9 @@ def review(spec: EngineSpec, folder: DataFolder, person_id: str) -> tuple[dict[i
     return {each.id: _face(*open_portrait(each.jpeg, _engine(spec).detector)) for each in portraits}, look_alikes
 
 
-def first_picture(source: str) -> tuple[int, int, bytes]:
+def first_picture(source: str, geometry: Geometry) -> tuple[int, int, bytes]:
     """Its width and height, and a small copy."""
-    _, pixels = next(pictures(source))
+    _, pixels = next(pictures(source, geometry=geometry))
     return pixels.shape[1], pixels.shape[0], as_jpeg(pixels, TO_WATCH)
 
 

@@ -6,6 +6,7 @@ import pytest
 from agent import settings
 from agent.daemon.plan import make_plan
 from streams.errors import UserError
+from streams.geometry import Geometry
 
 EXAMPLE = (Path(__file__).parents[2] / "config.toml").read_text(encoding="utf-8")
 CAMERA = '[cameras."Tür"]\nsource = "rtsp://cam:${DOOR_PASSWORD}@127.0.0.1/door"\n'
@@ -37,6 +38,20 @@ def test_the_example_shows_every_setting_and_each_works(file):
         assert section.model_fields_set == set(type(section).model_fields)
 
 
+@pytest.mark.parametrize(
+    ("typed", "geometry"),
+    [
+        ("rotate = -90", Geometry(270)),
+        ('rotate = "180"', Geometry(180)),
+        ("pixel_aspect = 2", Geometry(0, 2.0)),
+        ('pixel_aspect = "3:2"', Geometry(0, 1.5)),
+        ('pixel_aspect = "3 / 4"', Geometry(0, 0.75)),
+    ],
+)
+def test_a_cameras_geometry_as_people_type_it(file, typed, geometry):
+    assert settings.load(file(CAMERA + typed)).cameras["Tür"].geometry == geometry
+
+
 def test_a_file_as_windows_saves_it_reads_the_same(file):
     plain = settings.load(file(EXAMPLE + CAMERA))
     assert settings.load(file((EXAMPLE + CAMERA).replace("\n", "\r\n").encode("utf-8-sig"))) == plain
@@ -56,6 +71,9 @@ def test_a_file_as_windows_saves_it_reads_the_same(file):
         ("[retention]\nevents_days = 0", "`retention.events_days`: should be greater than 0"),
         ("[retention]\nevents_days = nan", "`retention.events_days`"),
         ("[retention]\nevents_days = true", "cannot be true or false"),
+        (f"{CAMERA}rotate = 45", "takes 0, 90, 180 or 270 degrees clockwise"),
+        (f"{CAMERA}pixel_aspect = 0", "pixel_aspect`: should be greater than or equal to 0.25"),
+        (f'{CAMERA}pixel_aspect = "4:0"', "pixel_aspect`: should be a valid number"),
         ("[cameras.door]", "`cameras.door.source`: missing"),
         ('[cameras]\ndoor = "rtsp://a:hunter2@b/"', "must be a section, like [cameras.door]"),
         ('[[cameras]]\nsource = "rtsp://a:hunter2@b/"', "must be a section, like [cameras.door]"),

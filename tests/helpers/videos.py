@@ -33,7 +33,9 @@ def noisy(pictures, sigma, seed=0):
         yield np.clip(picture + grains[rng.integers(len(grains))], 0, 255).astype(np.uint8)
 
 
-def write_video(path, pictures, codec="libx264", keyframe_every=30, times_s=None, rotation=0, pix_fmt=None, **options):
+def write_video(
+    path, pictures, codec="libx264", keyframe_every=30, times_s=None, rotation=0, pix_fmt=None, aspect=None, **options
+):
     """Encode BGR pictures as a camera would. `rotation` is the tag's: degrees anticlockwise that make them upright."""
     defaults = {
         "libx264": {"preset": "veryfast", "bf": "0", "sc_threshold": "0"},
@@ -45,6 +47,8 @@ def write_video(path, pictures, codec="libx264", keyframe_every=30, times_s=None
         stream.cctx.thread_count = 1
         if times_s is not None:
             stream.cctx.time_base = Fraction(1, 1000)
+        if aspect:
+            stream.cctx.sample_aspect_ratio = Fraction(aspect)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, picture in enumerate(pictures):

@@ -1,12 +1,16 @@
 """Video as users bring it: rotated, unevenly timed, changing size, damaged."""
 
+from fractions import Fraction
+
 import av
+import cv2
 import numpy as np
 import pytest
 
 from streams.clips import ClipWriter, gated_frames, pictures
 from streams.errors import UserError
 from streams.frames import Box, Request
+from streams.geometry import Geometry
 from tests.helpers.videos import RATE, noisy, scenery, with_blob, write_pacing, write_video
 
 SCENE = scenery(322, 242)
@@ -35,6 +39,35 @@ def test_a_rotation_tag_gives_upright_pictures_patches_and_changes(tmp_path, tur
     for patch in frame.patches:
         x, y, width, height = patch.box
         assert error(patch.pixels, upright[1][y : y + height, x : x + width]) < 3
+
+
+@pytest.mark.parametrize("tagged", [0, 1])
+@pytest.mark.parametrize("turns", range(4))
+def test_rotate_turns_a_picture_clockwise_on_top_of_its_tag(tmp_path, turns, tagged):
+    path = write_video(tmp_path / "a.mp4", [np.rot90(SCENE, turns - tagged)], rotation=90 * tagged, crf="8")
+    assert error(next(pictures(path, geometry=Geometry(rotate=90 * turns)))[1], SCENE) < 3
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.h264"])
+@pytest.mark.parametrize(("stored", "aspect"), [((160, 240), 2), ((240, 240), Fraction(4, 3)), ((320, 120), 0.5)])
+def test_a_pixel_aspect_tag_gives_square_pixels_in_pictures_patches_and_changes(tmp_path, name, stored, aspect):
+    true = [scenery(), with_blob(scenery(), 250, 30)]
+    path = write_video(tmp_path / name, [cv2.resize(each, stored) for each in true], aspect=aspect, crf="8")
+    assert error(next(pictures(path))[1], true[0]) < 4
+    _, frame = gated_frames(path, Request)
+    (((x, y, width, height), pixels),) = [(patch.box, patch.pixels) for patch in frame.patches]
+    assert (frame.width, frame.height) == (320, 240)
+    assert 215 < x <= 250 < 270 <= x + width < 305
+    assert error(pixels, true[1][y : y + height, x : x + width]) < 4
+
+
+@pytest.mark.parametrize(
+    ("tag", "setting", "shape"),
+    [(None, 2, (240, 640)), (2, 1, (240, 320)), (2, 0.5, (480, 320)), (9, None, (240, 320))],
+)
+def test_pixel_aspect_overrules_the_tag_and_an_absurd_tag_is_ignored(tmp_path, tag, setting, shape):
+    path = write_video(tmp_path / "a.mp4", [scenery()], aspect=tag)
+    assert next(pictures(path, geometry=Geometry(pixel_aspect=setting)))[1].shape[:2] == shape
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,14 @@
 import shutil
 
 import av
+import cv2
+import numpy as np
 import pytest
 
+from streams.clips import pictures
 from tests.helpers.commands import assert_grammar, cameras, json_lines, until
 from tests.helpers.rtsp import RtspServer
+from tests.helpers.videos import write_video
 
 
 def names(events, camera=None):
@@ -40,6 +44,19 @@ def test_a_replay_names_the_enrolled_decides_the_same_beside_bad_files_and_store
     ]
     assert boxed[0] == 0
     assert max(boxed) > 300
+
+
+def test_a_squeezed_camera_on_its_side_is_put_right_by_its_settings_live_and_in_replay(enrolled, sample, tmp_path):
+    true = [pixels for _, pixels in pictures(sample.video)]
+    stored = (cv2.resize(np.rot90(each), None, fx=0.5, fy=1, interpolation=cv2.INTER_AREA) for each in true)
+    video = write_video(tmp_path / "porch.mp4", stored)
+    enrolled.configure(f'[cameras.porch]\nsource = "{video}"\nloop = true\nrotate = 90\npixel_aspect = 2\n')
+    assert names(enrolled.lines("replay", video)) == cast(sample)
+    height, width = true[0].shape[:2]
+    assert f"{width}×{height}" in enrolled("doctor").stdout
+    watcher = enrolled.start("watch", "--json", "--since", 0)
+    enrolled.daemon()
+    until(lambda: names(json_lines(watcher.stdout.rpartition("\n")[0])) == cast(sample), 90)
 
 
 def test_templates_for_another_engine_are_made_from_the_stored_portraits(enrolled, sample):
